@@ -1,0 +1,48 @@
+// BullMQ's worker and producer for the benchmark. `contenders.py` describes what they read and print.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { Queue, Worker } from "bullmq";
+
+const { hostname: host, port } = new URL(process.env.REDIS_URL);
+const connection = { host, port: Number(port) };
+const nowMicros = () => Number(process.hrtime.bigint() / 1000n);
+
+function work() {
+  const expected = Number(process.env.BENCH_JOBS);
+  let ran = 0;
+  const perform = async (job) => {
+    if (job.name === "Stamp") console.log(`waited ${nowMicros() - job.data}`);
+    else if (++ran === expected) console.log(`ran ${ran}`);
+  };
+  // Like the other contenders, keep nothing of a finished job.
+  new Worker("default", perform, {
+    connection,
+    concurrency: Number(process.env.BENCH_THREADS),
+    removeOnComplete: { count: 0 },
+  });
+}
+
+async function fill(queue, jobs, bytes) {
+  const job = { name: "Noop", data: "x".repeat(bytes) };
+  const perCall = bytes > 100_000 ? 10 : 1000;
+  for (let left = jobs; left > 0; left -= perCall) {
+    await queue.addBulk(Array(Math.min(left, perCall)).fill(job));
+  }
+}
+
+async function trickle(queue, jobs, meanGapMicros) {
+  for (let sent = 0; sent < jobs; sent++) {
+    await sleep((meanGapMicros * (0.5 + Math.random())) / 1000);
+    await queue.add("Stamp", nowMicros());
+  }
+}
+
+const [command, ...numbers] = process.argv.slice(2);
+if (command === "work") {
+  work();
+} else {
+  const queue = new Queue("default", { connection });
+  await queue.waitUntilReady();
+  await { fill, trickle }[command](queue, ...numbers.map(Number));
+  await queue.close();
+}
