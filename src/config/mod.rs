@@ -1,0 +1,174 @@
+//! Settings: what they are, what is accepted, and how the environment spells them.
+
+mod address;
+mod env;
+pub(crate) mod names;
+mod rate;
+mod settings;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub(crate) use address::{Address, Endpoint, Login};
+pub(crate) use env::Variables;
+pub use rate::Rate;
+pub(crate) use settings::{DeadLimits, QueueLimits, Settings, check_threads, check_weight};
+
+use crate::error::Result;
+use crate::time::bounded;
+
+pub(crate) const DEFAULT_HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// Where Redis is and how jobs are written there: what a [`Client`](crate::Client), a
+/// [`Runner`](crate::Runner) and an [`Admin`](crate::admin::Admin) have in common.
+///
+/// Values are checked when the configuration is used.
+#[derive(Clone)]
+#[must_use]
+pub struct Config {
+    pub(crate) url: String,
+    pub(crate) namespace: Option<String>,
+    pub(crate) dialect: Dialect,
+    pub(crate) sentinels: Vec<String>,
+    pub(crate) tls: TlsFiles,
+    pub(crate) max_job_bytes: usize,
+    pub(crate) wait_replicas: u32,
+    pub(crate) heartbeat: Duration,
+    timeout: Option<Duration>,
+}
+
+/// The form in which new jobs are written. Both forms are always read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Arguments as a JSON array, times in fractional seconds.
+    #[default]
+    Sidekiq,
+    /// Arguments as an array inside a string, times in whole seconds.
+    Verk,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct TlsFiles {
+    pub ca: Option<PathBuf>,
+    pub cert: Option<PathBuf>,
+    pub key: Option<PathBuf>,
+}
+
+impl Config {
+    /// The defaults, with this server. The environment is not read.
+    pub fn new(redis_url: impl Into<String>) -> Self {
+        Self {
+            url: redis_url.into(),
+            namespace: None,
+            dialect: Dialect::default(),
+            sentinels: Vec::new(),
+            tls: TlsFiles::default(),
+            max_job_bytes: 8 << 20,
+            wait_replicas: 0,
+            heartbeat: DEFAULT_HEARTBEAT,
+            timeout: None,
+        }
+    }
+
+    /// Reads `REDIS_URL` and the `REVERK_*` variables.
+    pub fn from_env() -> Result<Self> {
+        Variables::from_env().config()
+    }
+
+    /// The server: `redis://[user:password@]host[:port][/db]`, `rediss://…` or `unix:///path`.
+    pub fn redis_url(mut self, url: impl Into<String>) -> Self {
+        self.url = url.into();
+        self
+    }
+
+    /// Puts `namespace:` before every key. An empty one means none.
+    pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
+        self.namespace = Some(namespace.into()).filter(|name| !name.is_empty());
+        self
+    }
+
+    /// The form in which new jobs are written.
+    pub fn dialect(mut self, dialect: Dialect) -> Self {
+        self.dialect = dialect;
+        self
+    }
+
+    /// Finds the primary through these Sentinels, each `host:port` or a URL. The host of the
+    /// Redis URL is then the name under which they know the primary.
+    pub fn sentinels(mut self, sentinels: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.sentinels = sentinels.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Trusts the certificates in this PEM file, in place of the system's.
+    pub fn tls_ca_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.tls.ca = Some(path.into());
+        self
+    }
+
+    /// Shows the server this certificate chain and key, both PEM files.
+    pub fn tls_identity(mut self, cert: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        self.tls.cert = Some(cert.into());
+        self.tls.key = Some(key.into());
+        self
+    }
+
+    /// The largest job that enqueue accepts, as JSON. The default is 8 MiB.
+    pub fn max_job_bytes(mut self, bytes: usize) -> Self {
+        self.max_job_bytes = bytes;
+        self
+    }
+
+    /// Makes enqueue wait until this many replicas have the job, and fail with
+    /// [`ErrorKind::NotReplicated`](crate::ErrorKind::NotReplicated) if the timeout comes first.
+    pub fn wait_replicas(mut self, replicas: u32) -> Self {
+        self.wait_replicas = replicas;
+        self
+    }
+
+    /// How long enqueue and admin calls wait to connect, and for each answer. The default is one
+    /// heartbeat, kept between 1 and 30 seconds.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(bounded(timeout).max(Duration::from_millis(1)));
+        self
+    }
+
+    pub(crate) fn call_timeout(&self) -> Duration {
+        self.timeout.unwrap_or_else(|| sensible_timeout(self.heartbeat))
+    }
+
+    /// Half a heartbeat, so that a beat can time out and be repeated before the key expires.
+    pub(crate) fn role_timeout(&self) -> Duration {
+        sensible_timeout(self.heartbeat / 2)
+    }
+
+    /// How long a node's key lasts without a beat.
+    pub(crate) fn lifetime(&self) -> Duration {
+        self.heartbeat * 2
+    }
+}
+
+fn sensible_timeout(timeout: Duration) -> Duration {
+    timeout.clamp(Duration::from_secs(1), Duration::from_secs(30))
+}
+
+impl Default for Config {
+    /// The defaults, with the server at `redis://127.0.0.1:6379`.
+    fn default() -> Self {
+        Self::new("redis://127.0.0.1:6379")
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sentinels: Vec<_> = self.sentinels.iter().map(|url| address::masked(url)).collect();
+        f.debug_struct("Config")
+            .field("redis_url", &address::masked(&self.url))
+            .field("namespace", &self.namespace)
+            .field("dialect", &self.dialect)
+            .field("sentinels", &sentinels)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,235 @@
+//! Writes new jobs as JSON, within the stated limits.
+
+use super::extras::Extras;
+use super::fields::{Fields, MAX_DEPTH, is_deeper_than, json};
+use super::{DEFAULT_RETRIES, Lock, NewJob, Stored, When};
+use crate::config::{Config, Dialect, names};
+use crate::error::{Error, ErrorKind, Result};
+use crate::time::millis;
+
+const ID_BYTES: usize = 12;
+
+/// A job ready to be stored.
+pub(crate) struct Encoded<'a> {
+    pub id: String,
+    pub payload: String,
+    pub queue: &'a str,
+    pub args: &'a str,
+    pub when: When,
+    pub lock: Option<Lock>,
+}
+
+/// Encodes every job or none, so that one bad job cannot leave a bulk enqueue half done.
+pub(crate) fn encode_all<'a>(
+    jobs: &'a [NewJob],
+    config: &Config,
+    now: f64,
+) -> Result<Vec<Encoded<'a>>> {
+    let entropy = random_bytes(jobs.len() * ID_BYTES);
+    let stamp = match config.dialect {
+        Dialect::Sidekiq => json(&now),
+        Dialect::Verk => json(&(now as u64)),
+    };
+    let encode = |(index, (job, entropy)): (usize, (&'a NewJob, &[u8]))| {
+        encode(job, new_id(entropy, config.dialect), config, now, &stamp).map_err(|error| {
+            let error = error.with_kind(ErrorKind::InvalidJob);
+            if jobs.len() > 1 {
+                error.context(format!("job {} of {}", index + 1, jobs.len()))
+            } else {
+                error
+            }
+        })
+    };
+    jobs.iter().zip(entropy.chunks(ID_BYTES)).enumerate().map(encode).collect()
+}
+
+fn encode<'a>(
+    job: &'a NewJob,
+    id: String,
+    config: &Config,
+    now: f64,
+    stamp: &str,
+) -> Result<Encoded<'a>> {
+    names::check_queue(job.queue())?;
+    check_size(job, job.args.len(), config)?;
+    if is_deeper_than(&job.args, MAX_DEPTH - 1) {
+        let class = &job.class;
+        return Err(Error::invalid_job(format!(
+            "{class} is nested more than {MAX_DEPTH} levels deep"
+        )));
+    }
+    let (id, payload, extras) = match &job.original {
+        None => {
+            let mut extras = Extras::default();
+            add_options(&mut extras, job, now);
+            let payload = fresh(job, &id, &extras, config.dialect, stamp);
+            (id, payload, extras)
+        }
+        Some(original) => adopted(job, original, id, now)?,
+    };
+    check_size(job, payload.len(), config)?;
+    Ok(Encoded {
+        id,
+        payload,
+        queue: job.queue(),
+        args: &job.args,
+        when: job.when,
+        lock: extras.unique,
+    })
+}
+
+fn fresh(job: &NewJob, id: &str, extras: &Extras, dialect: Dialect, stamp: &str) -> String {
+    let retries = json(&job.options.retries.unwrap_or(DEFAULT_RETRIES));
+    let mut text = String::with_capacity(job.args.len() + 256);
+    text.extend([
+        "{\"class\":",
+        &json(&job.class),
+        ",\"queue\":",
+        &json(job.queue()),
+        ",\"args\":",
+    ]);
+    match dialect {
+        Dialect::Sidekiq => text.extend([&job.args, ",\"jid\":\"", id, "\",\"retry\":", &retries]),
+        Dialect::Verk => text.extend([&json(&job.args), ",\"jid\":\"", id, "\",\"retry_count\":0"]),
+    }
+    text.extend([
+        ",\"max_retry_count\":",
+        &retries,
+        ",\"created_at\":",
+        stamp,
+        ",\"enqueued_at\":",
+        stamp,
+    ]);
+    if job.options.skip_dead == Some(true) {
+        text.push_str(",\"dead\":false");
+    }
+    if let Some(extras) = extras.to_json() {
+        text.extend([",\"reverk\":", &extras]);
+    }
+    text.push('}');
+    text
+}
+
+/// A job written elsewhere, with what it lacks filled in and our options laid over it.
+fn adopted(
+    job: &NewJob,
+    original: &str,
+    new_id: String,
+    now: f64,
+) -> Result<(String, String, Extras)> {
+    let mut stored = Stored::parse(original.as_bytes()).map_err(Error::invalid_job)?;
+    let is_verk = stored.form() == Dialect::Verk;
+    let lacks = |fields: &Fields, name| fields.get(name).is_none();
+    if stored.id().is_empty() {
+        stored.fields.set("jid", new_id);
+    }
+    stored.fields.set("queue", job.queue());
+    if let Some(retries) = job.options.retries {
+        stored.fields.set("max_retry_count", retries);
+        stored.fields.set_json("retry", (!is_verk).then(|| json(&retries)));
+    } else if !is_verk && lacks(&stored.fields, "retry") {
+        stored.fields.set("retry", true);
+    }
+    if let Some(skip) = job.options.skip_dead {
+        stored.fields.set("dead", !skip);
+    }
+    if lacks(&stored.fields, "created_at") {
+        stored.stamp("created_at", now);
+    }
+    stored.edit_extras(|extras| add_options(extras, job, now));
+    let (id, extras) = (stored.id().into_owned(), stored.extras.clone());
+    Ok((id, stored.into_promoted(now), extras))
+}
+
+fn add_options(extras: &mut Extras, job: &NewJob, now: f64) {
+    let options = &job.options;
+    let due = match job.when {
+        When::Now => now,
+        When::In(delay) => now + delay.as_secs_f64(),
+        When::At(at) => at.max(now),
+    };
+    extras.timeout_ms = options.timeout.map(millis).or(extras.timeout_ms);
+    extras.expires_at =
+        options.expires_in.map(|wait| due + wait.as_secs_f64()).or(extras.expires_at);
+    extras.backoff = options.backoff.map(|backoff| backoff.0).or(extras.backoff);
+    if let Some(unique) = &options.unique {
+        extras.unique = Some(unique.lock(&job.class, &job.args));
+    }
+    extras.meta.clone_from(&job.meta);
+}
+
+fn check_size(job: &NewJob, bytes: usize, config: &Config) -> Result<()> {
+    if bytes <= config.max_job_bytes {
+        return Ok(());
+    }
+    Err(Error::invalid_job(format!(
+        "{} is too large at {bytes} bytes: the limit is {} (REVERK_MAX_JOB_BYTES); store the data \
+         elsewhere and pass a reference to it",
+        job.class, config.max_job_bytes
+    )))
+}
+
+fn new_id(entropy: &[u8], dialect: Dialect) -> String {
+    match dialect {
+        Dialect::Sidekiq => hex(entropy),
+        Dialect::Verk => {
+            entropy.iter().fold(0_u64, |id, byte| id << 8 | u64::from(*byte)).to_string()
+        }
+    }
+}
+
+pub(crate) fn random_hex(bytes: usize) -> String {
+    hex(&random_bytes(bytes))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
+    let mut text = String::with_capacity(bytes.len() * 2);
+    text.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
+    text
+}
+
+fn random_bytes(count: usize) -> Vec<u8> {
+    let mut bytes = vec![0; count];
+    if getrandom::fill(&mut bytes).is_err() {
+        // Ids have to be distinct, not secret, so a sandbox without a random source can still work.
+        fastrand::fill(&mut bytes);
+    }
+    bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::JobOptions;
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn what_is_written_is_what_is_read(
+            class in "[A-Zé\"\\\\:]{1,20}",
+            queue in "[a-z\"\\\\{}]{1,20}",
+            text: String,
+            number in "-?[1-9][0-9]{0,30}(\\.0)?",
+            retries: u32,
+            dialect in proptest::sample::select(&[Dialect::Sidekiq, Dialect::Verk][..]),
+        ) {
+            let args = format!("[{},{number},[],{{}}]", json(&text));
+            let options = JobOptions::new().queue(&queue).retries(retries);
+            let mut job = NewJob::with_args_json(&class, &args).unwrap().options(options);
+            job.set_meta("trace", &text);
+            let jobs = [job];
+            let encoded = encode_all(&jobs, &Config::default().dialect(dialect), 1e9).unwrap().remove(0);
+
+            let read = Stored::parse(encoded.payload.as_bytes()).unwrap();
+            prop_assert_eq!((&*read.class, &*read.args), (&*class, &*args));
+            prop_assert_eq!((read.id(), read.home_queue().unwrap()), (encoded.id.into(), queue.into()));
+            prop_assert_eq!((read.form(), read.retry_limit(), read.attempt()), (dialect, Some(retries), 1));
+            prop_assert_eq!(&read.extras.meta["trace"], &text);
+            prop_assert_eq!(read.to_json(), encoded.payload.clone());
+        }
+    }
+}

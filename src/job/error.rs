@@ -1,0 +1,98 @@
+//! What a handler says when it does not simply succeed.
+
+use std::any::Any;
+use std::fmt;
+use std::time::Duration;
+
+use crate::text::cut;
+use crate::time::bounded;
+
+/// Sidekiq keeps as much.
+const MAX_MESSAGE_CHARS: usize = 10_000;
+
+/// What a handler returns.
+pub type JobResult<T = ()> = Result<T, JobError>;
+
+/// Why a job did not finish, and what should become of it.
+///
+/// `?` makes one from any error, or anything else that can be displayed, and means "retry with
+/// backoff". The text is the error's `{:#}` form, which for `anyhow` includes its causes, cut to
+/// 10,000 characters. For `?` to accept everything, this type implements neither `Display` nor
+/// `Error` itself: use [`message`](Self::message).
+#[derive(Clone, Debug)]
+pub struct JobError {
+    pub(crate) verdict: Verdict,
+    pub(super) class: &'static str,
+    pub(super) message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Verdict {
+    Retry,
+    RetryIn(Duration),
+    Snooze(Duration),
+    Dead,
+    Discard,
+    /// The job cannot run as it is. It goes to `dead` whatever its options say, because nobody
+    /// chose to drop it.
+    Unrunnable,
+}
+
+impl JobError {
+    /// Fails this attempt. The job retries with backoff, as after `?`.
+    pub fn retry(reason: impl fmt::Display) -> Self {
+        Self::new(Verdict::Retry, "JobError", reason)
+    }
+
+    /// Fails this attempt, and names the wait before the next.
+    pub fn retry_in(wait: Duration, reason: impl fmt::Display) -> Self {
+        Self::new(Verdict::RetryIn(bounded(wait)), "JobError", reason)
+    }
+
+    /// Runs the job again later. This is no failure, and costs no attempt.
+    pub fn snooze(wait: Duration) -> Self {
+        Self::new(Verdict::Snooze(bounded(wait)), "JobError", "snoozed")
+    }
+
+    /// Fails the job for good: it goes to `dead` with its retries unused.
+    pub fn dead(reason: impl fmt::Display) -> Self {
+        Self::new(Verdict::Dead, "JobError", reason)
+    }
+
+    /// Fails the job for good, and keeps nothing of it.
+    pub fn discard(reason: impl fmt::Display) -> Self {
+        Self::new(Verdict::Discard, "JobError", reason)
+    }
+
+    /// The text that is stored with the job.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    pub(crate) fn new(verdict: Verdict, class: &'static str, reason: impl fmt::Display) -> Self {
+        let mut message = String::new();
+        // A `Display` that reports an error has still written what it could.
+        let _ = fmt::write(&mut message, format_args!("{reason:#}"));
+        Self { verdict, class, message: cut(&message, MAX_MESSAGE_CHARS).to_owned() }
+    }
+
+    pub(crate) fn from_panic(panic: &(dyn Any + Send)) -> Self {
+        let text = panic.downcast_ref::<&str>().copied();
+        let text = text.or_else(|| panic.downcast_ref::<String>().map(String::as_str));
+        Self::new(
+            Verdict::Retry,
+            "Panic",
+            format_args!("panicked: {}", text.unwrap_or("(no message)")),
+        )
+    }
+}
+
+impl<E: fmt::Display> From<E> for JobError {
+    fn from(error: E) -> Self {
+        let class = match std::any::type_name::<E>() {
+            "&str" | "alloc::string::String" => "JobError",
+            name => name,
+        };
+        Self::new(Verdict::Retry, class, error)
+    }
+}

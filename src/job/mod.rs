@@ -1,0 +1,83 @@
+//! Jobs as plain data, and the policy that decides their fate. Nothing here does I/O.
+
+pub(crate) mod args;
+mod backoff;
+#[cfg(feature = "cron")]
+mod cron;
+mod encode;
+mod error;
+mod extras;
+mod fate;
+mod fields;
+mod new_job;
+mod options;
+mod record;
+mod stored;
+mod unique;
+pub(crate) mod unreadable;
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use backoff::Backoff;
+#[cfg(feature = "cron")]
+pub use cron::Cron;
+#[cfg(feature = "cron")]
+pub(crate) use cron::Timetable;
+pub(crate) use encode::{Encoded, encode_all, random_hex};
+pub(crate) use error::Verdict;
+pub use error::{JobError, JobResult};
+pub use fate::Outcome;
+pub(crate) use fate::{Destination, Finish, Judge, Tally, TypePolicy};
+pub use new_job::NewJob;
+pub(crate) use new_job::When;
+pub use options::JobOptions;
+pub use record::JobRecord;
+pub(crate) use stored::{Stored, epoch_seconds};
+pub(crate) use unique::Lock;
+pub use unique::Unique;
+
+pub(crate) const DEFAULT_QUEUE: &str = "default";
+pub(crate) const DEFAULT_RETRIES: u32 = 25;
+
+/// The data of one kind of job. Its handler is registered apart, on the
+/// [`Runner`](crate::Runner), so a program that only enqueues links no worker code.
+///
+/// The stored arguments follow the type's shape: a struct with named fields is `[{…}]`, a tuple
+/// struct is positional, a unit struct is `[]`, and anything else is the one element of the array.
+///
+/// ```
+/// use reverk::{Job, JobOptions};
+///
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct SendInvoice { order: u64 }
+///
+/// impl Job for SendInvoice {
+///     const NAME: &'static str = "SendInvoice";
+///
+///     fn options() -> JobOptions {
+///         JobOptions::new().queue("mail").retries(5)
+///     }
+/// }
+/// ```
+pub trait Job: Serialize + DeserializeOwned {
+    /// The job's `class` in Redis. Jobs outlive deploys, so it should not change.
+    const NAME: &'static str;
+
+    /// Former names, for jobs that were stored before a rename.
+    const ALIASES: &'static [&'static str] = &[];
+
+    /// The options of every job of this type. Those given at enqueue win over them.
+    fn options() -> JobOptions {
+        JobOptions::new()
+    }
+
+    /// The wait after the given failed attempt (1 for the first), for curves that [`Backoff`]
+    /// cannot express. It is asked only when the job's options name no backoff.
+    fn backoff(attempt: u32) -> Option<Duration> {
+        let _ = attempt;
+        None
+    }
+}

@@ -1,0 +1,157 @@
+//! A job on its way to Redis.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{DEFAULT_QUEUE, Job, JobOptions, Stored, args};
+use crate::config::names;
+use crate::error::{Error, ErrorKind, Result};
+use crate::text::Printable;
+use crate::time;
+
+/// A job with everything that one enqueue can say about it, for
+/// [`Client::push`](crate::Client::push).
+///
+/// ```
+/// # use std::time::Duration;
+/// use reverk::{JobOptions, NewJob};
+///
+/// let job = NewJob::untyped("Billing::Charge", &(42, "EUR"))?
+///     .options(JobOptions::new().queue("billing").retries(3))
+///     .delay(Duration::from_secs(60));
+/// assert_eq!(job.args_json(), r#"[42,"EUR"]"#);
+/// # Ok::<(), reverk::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct NewJob {
+    pub(super) class: String,
+    pub(super) args: String,
+    pub(super) options: JobOptions,
+    pub(super) when: When,
+    pub(super) meta: BTreeMap<String, String>,
+    /// The whole JSON of a job that was written elsewhere, whose other fields are kept.
+    pub(super) original: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum When {
+    Now,
+    In(Duration),
+    /// Epoch seconds.
+    At(f64),
+}
+
+impl NewJob {
+    /// A typed job, with its type's options.
+    pub fn of<J: Job>(job: &J) -> Result<Self> {
+        let args = args::encode(job).map_err(|error| unfit_args(J::NAME, error))?;
+        Ok(Self::new(J::NAME.to_owned(), args)?.options(J::options()))
+    }
+
+    /// A job by class name. `args` is anything that serializes to an array: a tuple, a slice, a
+    /// `serde_json::json!([…])`.
+    pub fn untyped(class: impl Into<String>, args: &(impl Serialize + ?Sized)) -> Result<Self> {
+        let class = class.into();
+        match serde_json::to_string(args).map_err(|error| unfit_args(&class, error))? {
+            unit if unit == "null" => Self::new(class, "[]".to_owned()),
+            args => Self::new(class, args),
+        }
+    }
+
+    /// A job by class name, from the text of a JSON array, which is stored as it is written.
+    pub fn with_args_json(class: impl Into<String>, args: &str) -> Result<Self> {
+        let class = class.into();
+        let args: &RawValue =
+            serde_json::from_str(args).map_err(|error| unfit_args(&class, error))?;
+        Self::new(class, args.get().to_owned())
+    }
+
+    /// A whole job as JSON, such as [`Entry::to_json`](crate::admin::Entry::to_json) or Sidekiq
+    /// writes. It keeps its id and its other fields; `at`, in epoch seconds, schedules it.
+    pub fn from_json(json: &str) -> Result<Self> {
+        let unreadable =
+            |reason: String| Error::invalid_job(format!("not a job: {}", Printable(&reason)));
+        let mut stored = Stored::parse(json.as_bytes()).map_err(unreadable)?;
+        let queue = stored.home_queue().map_err(unreadable)?;
+        let when = match (stored.fields.get("at"), stored.time("at")) {
+            (None, _) => When::Now,
+            (_, Some(at)) if at.is_finite() => When::At(at),
+            _ => return Err(unreadable("\"at\" is not a time in epoch seconds".to_owned())),
+        };
+        stored.fields.set_json("at", None);
+        Ok(Self {
+            options: JobOptions::new().queue(queue),
+            when,
+            meta: stored.extras.meta.clone(),
+            original: Some(stored.to_json()),
+            ..Self::new(stored.class.into_owned(), stored.args.into_owned())?
+        })
+    }
+
+    fn new(class: String, args: String) -> Result<Self> {
+        names::check_class(&class).map_err(|error| error.with_kind(ErrorKind::InvalidJob))?;
+        if !args.starts_with('[') {
+            return Err(unfit_args(&class, "expected a JSON array, such as [1, \"two\"]"));
+        }
+        let (options, meta) = Default::default();
+        Ok(Self { class, args, options, when: When::Now, meta, original: None })
+    }
+
+    /// Sets these options, over those that the job already has.
+    pub fn options(mut self, options: JobOptions) -> Self {
+        self.set_options(options);
+        self
+    }
+
+    /// Runs the job after this long, by Redis's clock.
+    pub fn delay(mut self, delay: Duration) -> Self {
+        self.when = if delay.is_zero() { When::Now } else { When::In(time::bounded(delay)) };
+        self
+    }
+
+    /// Runs the job when Redis's clock shows this time.
+    pub fn at(mut self, at: SystemTime) -> Self {
+        self.when = When::At(time::to_epoch(at));
+        self
+    }
+
+    /// As [`options`](Self::options), for middleware, which has the job by reference.
+    pub fn set_options(&mut self, options: JobOptions) {
+        self.options = options.over(std::mem::take(&mut self.options));
+    }
+
+    /// Attaches a value, such as a trace id, that travels with the job through every retry. The
+    /// handler reads it from [`Context::meta`](crate::Context::meta).
+    pub fn set_meta(&mut self, key: impl Into<String>, value: impl Into<String>) {
+        self.meta.insert(key.into(), value.into());
+    }
+
+    /// A value attached with [`set_meta`](Self::set_meta).
+    pub fn meta(&self, key: &str) -> Option<&str> {
+        self.meta.get(key).map(String::as_str)
+    }
+
+    /// The job's class.
+    pub fn class(&self) -> &str {
+        &self.class
+    }
+
+    /// The arguments, as a JSON array.
+    pub fn args_json(&self) -> &str {
+        &self.args
+    }
+
+    /// The queue that the job is bound for.
+    pub fn queue(&self) -> &str {
+        self.options.queue.as_deref().unwrap_or(DEFAULT_QUEUE)
+    }
+}
+
+fn unfit_args(class: &str, reason: impl std::fmt::Display) -> Error {
+    let reason = reason.to_string();
+    Error::invalid_job(format!("the arguments of {}: {}", Printable(class), Printable(&reason)))
+}

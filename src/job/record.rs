@@ -1,0 +1,82 @@
+//! A stored job, for people and tests to look at.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use super::{DEFAULT_RETRIES, Job, Stored, args};
+use crate::error::{Error, Result};
+use crate::text::Printable;
+use crate::time;
+
+/// What a job's JSON says, whichever of reverk, Sidekiq and Verk wrote it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct JobRecord {
+    /// Empty for a job that was stored without one.
+    pub id: String,
+    /// The class, as stored.
+    pub class: String,
+    /// The ActiveJob class that this job wraps, if any.
+    pub wrapped_class: Option<String>,
+    /// The queue that the job names.
+    pub queue: String,
+    /// The arguments, as a JSON array.
+    pub args_json: String,
+    /// How many attempts have failed.
+    pub failures: u32,
+    /// How many retries the job may have in all.
+    pub retry_limit: u32,
+    /// The text of the last failure.
+    pub error_message: Option<String>,
+    /// The type of the last failure.
+    pub error_class: Option<String>,
+    /// When the job was made.
+    pub created_at: Option<SystemTime>,
+    /// When it last entered a queue.
+    pub enqueued_at: Option<SystemTime>,
+    /// When it last failed.
+    pub failed_at: Option<SystemTime>,
+    /// What middleware attached.
+    pub meta: BTreeMap<String, String>,
+}
+
+impl JobRecord {
+    pub(crate) fn new(job: &Stored<'_>) -> Self {
+        let text = |name| job.fields.string(name).map(|text| text.into_owned());
+        let retry_limit = match job.flag("retry") {
+            Some(false) => 0,
+            _ => job.retry_limit().unwrap_or(DEFAULT_RETRIES),
+        };
+        Self {
+            id: job.id().into_owned(),
+            class: job.class.to_string(),
+            wrapped_class: text("wrapped"),
+            queue: job.home_queue().unwrap_or_default().into_owned(),
+            args_json: job.args.to_string(),
+            failures: job.failures(),
+            retry_limit,
+            error_message: text("error_message"),
+            error_class: text("error_class"),
+            created_at: job.time("created_at").map(time::from_epoch),
+            enqueued_at: job.time("enqueued_at").map(time::from_epoch),
+            failed_at: job.time("retried_at").or(job.time("failed_at")).map(time::from_epoch),
+            meta: job.extras.meta.clone(),
+        }
+    }
+
+    /// Whether the job has the name of `J`, or one of its aliases.
+    pub fn is<J: Job>(&self) -> bool {
+        self.class == J::NAME || J::ALIASES.contains(&self.class.as_str())
+    }
+
+    /// The arguments as a `J`.
+    pub fn decode<J: Job>(&self) -> Result<J> {
+        args::decode(&self.args_json).map_err(|error| {
+            Error::invalid_job(format!(
+                "the arguments do not fit {}: {}",
+                J::NAME,
+                Printable(&error.to_string())
+            ))
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Unique jobs: what counts as the same job, and the lock that stands for it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sha1_smol::Sha1;
+
+use crate::time::millis;
+
+/// Keeps a second job from being enqueued while the same one is there.
+///
+/// The lock is taken at enqueue and, unless [`until_finished`](Self::until_finished) is set, freed
+/// as the job starts. Deleting the job frees it too.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Unique {
+    key: Option<String>,
+    until_finished: bool,
+    newest_wins: bool,
+    lapses_after: Duration,
+}
+
+impl Unique {
+    /// Jobs of one class are the same when their arguments are, whatever the order of keys.
+    pub fn by_args() -> Self {
+        Self {
+            key: None,
+            until_finished: false,
+            newest_wins: false,
+            lapses_after: Duration::from_secs(7 * 86_400),
+        }
+    }
+
+    /// Jobs of one class are the same when they have this key.
+    pub fn by_key(key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..Self::by_args() }
+    }
+
+    /// Holds the lock while the job runs and retries, until it is done, dead or discarded.
+    pub fn until_finished(mut self) -> Self {
+        self.until_finished = true;
+        self
+    }
+
+    /// A duplicate gives its arguments to the job that is there. An attempt that has already
+    /// begun keeps the arguments it began with.
+    pub fn newest_wins(mut self) -> Self {
+        self.newest_wins = true;
+        self
+    }
+
+    /// Frees the lock this long after the job fell due, in case something other than reverk
+    /// removed the job. The default is seven days.
+    pub fn lapses_after(mut self, wait: Duration) -> Self {
+        self.lapses_after = wait;
+        self
+    }
+
+    pub(super) fn lock(&self, class: &str, args: &str) -> Lock {
+        let mut hash = Sha1::from(class);
+        match &self.key {
+            Some(key) => {
+                hash.update(b"\0key\0");
+                hash.update(key.as_bytes());
+            }
+            None => {
+                hash.update(b"\0args\0");
+                hash_sorted(args, &mut hash);
+            }
+        }
+        Lock {
+            digest: hash.digest().to_string(),
+            ttl_ms: millis(self.lapses_after).max(1),
+            until_finished: self.until_finished,
+            newest_wins: self.newest_wins,
+        }
+    }
+}
+
+/// What a unique job carries in its JSON, so that any node can free its lock.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Lock {
+    pub digest: String,
+    pub ttl_ms: u64,
+    #[serde(default)]
+    pub until_finished: bool,
+    #[serde(default)]
+    pub newest_wins: bool,
+}
+
+/// Hashes JSON with its keys sorted and its numbers as written. The caller has bounded the depth.
+pub(super) fn hash_sorted(json: &str, hash: &mut Sha1) {
+    if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json) {
+        hash.update(b"[");
+        items.iter().for_each(|item| hash_sorted(item.get(), hash));
+        hash.update(b"]");
+    } else if let Ok(members) = serde_json::from_str::<BTreeMap<String, &RawValue>>(json) {
+        hash.update(b"{");
+        for (name, value) in members {
+            hash.update(super::fields::json(&name).as_bytes());
+            hash_sorted(value.get(), hash);
+        }
+        hash.update(b"}");
+    } else {
+        hash.update(json.as_bytes());
+        hash.update(b",");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn digest(class: &str, args: &str) -> String {
+        Unique::by_args().lock(class, args).digest
+    }
+
+    #[test]
+    fn key_order_and_spacing_do_not_matter() {
+        assert_eq!(digest("A", r#"[{"a":1,"b":[2]}]"#), digest("A", r#"[ {"b":[ 2], "a":1} ]"#));
+    }
+
+    #[test]
+    fn class_values_and_grouping_do() {
+        assert_ne!(digest("A", "[1]"), digest("B", "[1]"));
+        assert_ne!(digest("A", "[1,23]"), digest("A", "[12,3]"));
+        assert_ne!(digest("A", "[[1],2]"), digest("A", "[[1,2]]"));
+        assert_ne!(
+            digest("A", "[100000000000000000000001]"),
+            digest("A", "[100000000000000000000002]")
+        );
+    }
+}
