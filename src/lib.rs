@@ -6,6 +6,7 @@ mod job;
 mod text;
 mod time;
 pub use job::JobOptions;
+mod store;
 /// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -1,0 +1,47 @@
+-- Stores jobs that need more than an LPUSH: scheduled, unique, for several queues, or from cron.
+--
+-- Request: whole_seconds, tick? ({ name, due, ttl_ms }), and jobs, each with queue, payload (an index
+--   into ARGV), wait_ms? or at?, lock?, args? (an index into ARGV, if the newest arguments win).
+-- Reply: per job, '' if it was stored, or else the id of the job that holds its lock. Nothing at
+--   all if the tick is not due or has already been served.
+
+local time, tick = now(), request.tick
+if tick and (time < tick.due or (tonumber(call('GET', key('reverk:cron', tick.name))) or 0) >= tick.due) then
+  return {}
+end
+
+-- Nothing is rolled back, so every key's type is checked before the first write.
+local checked = {}
+for _, job in ipairs(request.jobs) do
+  job.due = job.at or time + (job.wait_ms or 0) / 1000
+  job.key = job.due > time and key('schedule') or key('queue', job.queue)
+  checked[job.key] = checked[job.key] or call(job.due > time and 'ZCARD' or 'LLEN', job.key)
+  if job.lock then call('STRLEN', lock_key(job.lock)) end
+end
+
+local function store(job)
+  if job.due > time then
+    add_due(job.key, job.due, request.whole_seconds, ARGV[job.payload])
+  else
+    call('LPUSH', job.key, ARGV[job.payload])
+    redis.pcall('SADD', key('queues'), job.queue)
+  end
+  if job.lock then
+    call('SET', lock_key(job.lock), job.lock.id, 'PX', whole(math.max(0, job.due - time) * 1000 + job.lock.ttl_ms))
+  end
+end
+
+local holders = {}
+for i, job in ipairs(request.jobs) do
+  local holder = job.lock and call('GET', lock_key(job.lock))
+  if not holder then
+    store(job)
+  elseif job.args then
+    local ttl = call('PTTL', lock_key(job.lock)) + ARGS_GRACE_MS
+    call('SET', newest_args_key({ id = holder }), ARGV[job.args], 'PX', whole(ttl))
+  end
+  holders[i] = holder or ''
+end
+
+if tick then call('SET', key('reverk:cron', tick.name), whole(math.floor(time)), 'PX', whole(tick.ttl_ms)) end
+return holders

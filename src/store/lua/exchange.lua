@@ -1,0 +1,118 @@
+-- The fast path: drops finished jobs from a node's lists, and takes the next ones.
+--
+-- Request: node, epoch, step?, day, jobs and bytes (the most to take in all), and lanes, each with
+--   queue, take (the most to take), take_limited (the same, if the queue has a limit), and for its
+--   finished jobs either drop (their positions), or span and keep (all positions up to span but these).
+-- Reply: nil if the epoch has ended; else { complaint, lanes }, each lane being
+--   { acknowledged, status, detail, jobs oldest first, crash counts or {} }.
+-- Status: more, empty, paused, limited (detail: ms to wait), saturated (take_limited was 0), lapsed,
+--   diverged, error (detail: why).
+
+allow_over_maxmemory()
+if not enter_session() then return false end
+
+local node = request.node
+local is_alive = call('EXISTS', key('verk:node', node)) == 1
+local jobs_left, bytes_left = request.jobs, request.bytes
+
+local function acknowledge(lane, length)
+  local list, removed = in_progress_key(lane.queue, node), 0
+  if lane.span then
+    local kept = {}
+    for i, position in ipairs(lane.keep) do kept[#lane.keep + 1 - i] = call('LINDEX', list, -position) end
+    call('LTRIM', list, 0, -lane.span - 1)
+    if #kept > 0 then call('RPUSH', list, unpack(kept)) end
+    removed = lane.span - #kept
+  elseif lane.drop then
+    remove_positions(list, lane.drop)
+    removed = #lane.drop
+  end
+  count('stat:processed', lane.queue, removed)
+  return length - removed
+end
+
+local function free_slots(queue, limit, length)
+  local slots = tonumber(limit) or error(key('reverk:limit', queue) .. ' is not a number', 0)
+  local held = call('HGETALL', key('reverk:held', queue))
+  for i = 1, #held, 2 do
+    if held[i] ~= node then slots = slots - (tonumber(held[i + 1]) or 0) end
+  end
+  return math.floor(slots - length)
+end
+
+-- The log has the times of the last `most` starts, newest first. A job may start once the start
+-- that is `most` places before it has left the period. Returns how many may, the wait if none
+-- may, and a function that records them.
+local function rate_allowance(queue, rate, wanted)
+  local most, period = string.match(rate, '^(%d+)/(%d+)$')
+  if not most then error(key('reverk:rate', queue) .. ' is not jobs/milliseconds', 0) end
+  most, period = tonumber(most), tonumber(period)
+  local log, time = key('reverk:rate-log', queue), math.floor(now() * 1000)
+  wanted = math.min(wanted, most)
+  local allowed, wait = wanted, 0
+  for _, start in ipairs(call('LRANGE', log, most - wanted, most - 1)) do
+    if start + period > time then allowed, wait = allowed - 1, start + period - time end
+  end
+  return allowed, wait, function(taken)
+    for _ = 1, taken do call('LPUSH', log, whole(time)) end
+    call('LTRIM', log, 0, most - 1)
+    call('PEXPIRE', log, whole(period))
+  end
+end
+
+local function crash_counts(queue, jobs)
+  local crashes = key('reverk:crashes', queue)
+  if call('HLEN', crashes) == 0 then return {} end
+  local digests = {}
+  for i, job in ipairs(jobs) do digests[i] = redis.sha1hex(job) end
+  return call('HMGET', crashes, unpack(digests))
+end
+
+local function take(lane, length)
+  local queue, source = lane.queue, key('queue', lane.queue)
+  if not is_alive then return 'lapsed' end
+  if call('EXISTS', key('reverk:paused', queue)) == 1 then return 'paused' end
+  local waiting = call('LLEN', source)
+  if waiting == 0 then return 'empty' end
+  local wanted = math.min(lane.take, jobs_left, waiting)
+  if wanted == 0 or bytes_left <= 0 then return 'more' end
+
+  local limit, rate = call('GET', key('reverk:limit', queue)), call('GET', key('reverk:rate', queue))
+  local record_starts, wait
+  if limit or rate then
+    wanted = math.min(wanted, lane.take_limited)
+    if wanted == 0 then return 'saturated' end
+  end
+  if limit then wanted = math.min(wanted, free_slots(queue, limit, length)) end
+  if rate and wanted > 0 then wanted, wait, record_starts = rate_allowance(queue, rate, wanted) end
+  if wanted <= 0 then return 'limited', whole(wait or 0) end
+
+  -- Nothing is rolled back, so all that can fail comes before the jobs leave their queue.
+  local jobs, bytes = gather(from_right(source, 0), wanted, bytes_left)
+  local crashes = crash_counts(queue, jobs)
+  call('SADD', key('verk_nodes'), node)
+  call('SADD', node_queues_key(node), queue)
+  if record_starts then record_starts(#jobs) end
+  call('LPUSH', in_progress_key(queue, node), unpack(jobs))
+  call('LTRIM', source, 0, -#jobs - 1)
+  jobs_left, bytes_left = jobs_left - #jobs, bytes_left - bytes
+  return #jobs == waiting and 'empty' or 'more', '', jobs, crashes
+end
+
+local function serve(lane)
+  local before = trusted_length(lane.queue)
+  if not before then return { 0, 'diverged', '', {}, {} } end
+  local length = acknowledge(lane, before)
+  local ok, status, detail, jobs, crashes = pcall(take, lane, length)
+  if not ok then status, detail = 'error', status end
+  length = length + (jobs and #jobs or 0)
+  if length ~= before then record_held(lane.queue, node, length) end
+  return { 1, status, detail or '', jobs or {}, crashes or {} }
+end
+
+local lanes = {}
+for i, lane in ipairs(request.lanes) do
+  local ok, result = pcall(serve, lane)
+  lanes[i] = ok and result or { 0, 'error', result, {}, {} }
+end
+return { complaint, lanes }

@@ -1,0 +1,31 @@
+-- Adds a job to a sorted set. A set would merge two jobs with the same bytes, so a twin gets
+-- trailing blanks, which JSON ignores, that spell a number in binary.
+local serial
+local function add_distinct(set, time, whole_seconds, job)
+  local score = whole_seconds and whole(time) or string.format('%.6f', time)
+  local member = job
+  while call('ZADD', set, 'NX', score, member) == 0 do
+    serial = (serial or math.floor(now() * 1e6) % 2 ^ 30) + 1
+    local blanks, rest = '', serial
+    while rest > 0 do blanks, rest = blanks .. (rest % 2 == 1 and '\t' or ' '), math.floor(rest / 2) end
+    member = job .. blanks
+  end
+end
+
+-- A whole-second score is rounded up, so that the job is never early.
+local function add_due(set, time, whole_seconds, job)
+  add_distinct(set, whole_seconds and math.ceil(time) or time, whole_seconds, job)
+end
+
+local function bury(time, whole_seconds, job)
+  add_distinct(key('dead'), whole_seconds and math.floor(time) or time, whole_seconds, job)
+end
+
+-- Trims a little at a time, in case the limits have just been lowered by a lot.
+local function trim_dead(time, limits)
+  local dead = key('dead')
+  local too_old = call('ZCOUNT', dead, '-inf', '(' .. whole(time - limits.seconds))
+  local excess = math.min(1000, math.max(too_old, call('ZCARD', dead) - limits.jobs))
+  if excess > 0 then call('ZREMRANGEBYRANK', dead, 0, excess - 1) end
+end
+

@@ -1,0 +1,9 @@
+-- Ends a node's life at once, so that it can take nothing more and may be reaped.
+--
+-- Request: node, owner.
+-- Reply: 1, or 0 if the id has passed to another process.
+
+local owner = call('HGET', key('reverk:session', request.node), 'owner')
+if owner and owner ~= request.owner then return 0 end
+call('DEL', key('verk:node', request.node))
+return 1
