@@ -7,6 +7,9 @@ mod text;
 mod time;
 pub use job::JobOptions;
 mod store;
+mod client;
+mod report;
+pub mod admin;
 /// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

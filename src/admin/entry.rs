@@ -1,0 +1,166 @@
+//! A job where it lies in Redis.
+
+use std::fmt;
+use std::time::SystemTime;
+
+use crate::config::Dialect;
+use crate::job::{JobRecord, Stored, unreadable};
+use crate::store::{Location, Revival};
+use crate::text::Printable;
+use crate::time;
+
+/// Where jobs wait.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Place {
+    /// A queue, listed with the next job to run first.
+    Queue(String),
+    /// Jobs that are not yet due, soonest first.
+    Scheduled,
+    /// Failed jobs waiting for their next attempt, soonest first.
+    Retry,
+    /// Jobs that have failed for good, newest first.
+    Dead,
+}
+
+impl Place {
+    /// The queue with this name.
+    pub fn queue(name: impl Into<String>) -> Self {
+        Self::Queue(name.into())
+    }
+
+    pub(super) fn location(&self) -> Location<'_> {
+        match self {
+            Self::Queue(name) => Location::Queue(name),
+            Self::Scheduled => Location::Set("schedule"),
+            Self::Retry => Location::Set("retry"),
+            Self::Dead => Location::Set("dead"),
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Queue(name) => write!(f, "queue {}", Printable(name)),
+            Self::Scheduled => f.write_str("scheduled"),
+            Self::Retry => f.write_str("retry"),
+            Self::Dead => f.write_str("dead"),
+        }
+    }
+}
+
+/// One stretch of a place.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Page {
+    /// The entries, in the place's order.
+    pub entries: Vec<Entry>,
+    /// How many jobs the whole place has.
+    pub total: u64,
+    /// The offset at which to go on, unless the end was reached.
+    pub next: Option<u64>,
+}
+
+/// A listed job, readable or not.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub(super) place: Place,
+    pub(super) offset: u64,
+    pub(super) raw: Vec<u8>,
+    pub(super) score: Option<f64>,
+    pub(super) job: Result<JobRecord, String>,
+}
+
+impl Entry {
+    /// Where the job was when it was listed.
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    /// How many jobs were listed before it.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// When a scheduled or retrying job is due, or when a dead one died.
+    pub fn at(&self) -> Option<SystemTime> {
+        self.score.map(time::from_epoch)
+    }
+
+    /// The job, unless its bytes are unreadable.
+    pub fn job(&self) -> Option<&JobRecord> {
+        self.job.as_ref().ok()
+    }
+
+    /// Why the bytes are not a job, if they are not.
+    pub fn unreadable_reason(&self) -> Option<&str> {
+        self.job.as_ref().err().map(String::as_str)
+    }
+
+    /// The job's id. An entry without one has the SHA-1 of its bytes in its place.
+    pub fn id(&self) -> String {
+        match self.job() {
+            Some(job) if !job.id.is_empty() => job.id.clone(),
+            _ => sha1_smol::Sha1::from(&self.raw).digest().to_string(),
+        }
+    }
+
+    /// The bytes as Redis holds them.
+    pub fn raw(&self) -> &[u8] {
+        &self.raw
+    }
+
+    /// For the record that a node leaves in `dead` on meeting unreadable bytes, those bytes.
+    pub fn original_bytes(&self) -> Option<Vec<u8>> {
+        unreadable::unwrap(&Stored::parse(&self.raw).ok()?)
+    }
+
+    /// The job on one line, as [`NewJob::from_json`](crate::NewJob::from_json) reads it: with its
+    /// due time in `at`, and if it is unreadable, wrapped with its bytes.
+    pub fn to_json(&self) -> String {
+        let queue = match &self.place {
+            Place::Queue(name) => Some(name.as_str()),
+            _ => None,
+        };
+        let json = match (Stored::parse(&self.raw), self.job()) {
+            (Ok(mut stored), Some(job)) => {
+                if stored.args != job.args_json {
+                    stored.replace_args(job.args_json.clone());
+                }
+                stored.into_exported(queue, self.score.filter(|_| self.place != Place::Dead))
+            }
+            _ => {
+                let (queue, reason) = (
+                    queue.unwrap_or(crate::job::DEFAULT_QUEUE),
+                    self.unreadable_reason().unwrap_or(""),
+                );
+                unreadable::wrap(
+                    &self.raw,
+                    queue,
+                    reason,
+                    Dialect::Sidekiq,
+                    time::to_epoch(SystemTime::now()),
+                )
+            }
+        };
+        // In valid JSON these can only be spacing.
+        json.replace(['\n', '\r'], " ")
+    }
+
+    /// The job as it would go back into its queue.
+    pub(super) fn revival(&self, now: f64) -> Result<Revival, String> {
+        let stored = Stored::parse(&self.raw)?;
+        let queue = stored.home_queue()?.into_owned();
+        let is_lockless = self.place == Place::Dead;
+        let lock = stored
+            .extras
+            .unique
+            .clone()
+            .filter(|_| is_lockless)
+            .map(|lock| (stored.id().into_owned(), lock));
+        let payload =
+            unreadable::unwrap(&stored).unwrap_or_else(|| stored.into_revived(now).into_bytes());
+        Ok(Revival { queue, payload, lock })
+    }
+}

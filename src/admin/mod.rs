@@ -1,0 +1,68 @@
+//! Inspecting and operating a fleet from outside.
+//!
+//! ```no_run
+//! use reverk::admin::{Admin, Place};
+//!
+//! let admin = Admin::from_env()?;
+//! for queue in admin.queues()? {
+//!     println!("{}: {} waiting, {} busy", queue.name, queue.size, queue.busy);
+//! }
+//! admin.retry_where(&Place::Dead, |entry| entry.job().is_some_and(|job| job.class == "SendInvoice"))?;
+//! # Ok::<(), reverk::Error>(())
+//! ```
+
+mod entry;
+mod fleet;
+mod jobs;
+mod queues;
+mod server;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use entry::{Entry, Page, Place};
+pub use fleet::{CheckIn, CronInfo, NodeInfo, Orphan, RunningJob};
+pub use jobs::Entries;
+pub use queues::{Day, QueueInfo, Totals};
+pub use server::ServerInfo;
+
+use crate::client::{Backend, Client};
+use crate::config::Config;
+use crate::error::Result;
+use crate::store::Store;
+
+/// An operator's view of one namespace. Cheap to clone, and safe to share between threads.
+///
+/// Every call works in short steps, so that nodes keep running however much there is to go through.
+#[derive(Clone)]
+pub struct Admin {
+    store: Arc<Store>,
+}
+
+impl Admin {
+    /// An admin for this configuration, which is checked now. It connects when first used.
+    pub fn new(config: Config) -> Result<Self> {
+        Ok(Self { store: Store::new(config)? })
+    }
+
+    /// An admin configured by `REDIS_URL` and the `REVERK_*` variables.
+    pub fn from_env() -> Result<Self> {
+        Self::new(Config::from_env()?)
+    }
+
+    /// A client that shares this admin's connections.
+    pub fn client(&self) -> Client {
+        Client::with_backend(Backend::Redis(Arc::clone(&self.store)), Vec::new())
+    }
+
+    /// The namespace, if there is one.
+    pub fn namespace(&self) -> Option<&str> {
+        self.store.config.namespace.as_deref()
+    }
+}
+
+impl fmt::Debug for Admin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Admin").field("config", &self.store.config).finish()
+    }
+}

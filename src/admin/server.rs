@@ -1,0 +1,65 @@
+//! The server itself.
+
+use std::time::SystemTime;
+
+use super::Admin;
+use crate::error::{ErrorKind, Result};
+use crate::time;
+
+/// What bears on the safety of jobs. A field is `None` where the server will not say.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ServerInfo {
+    /// `redis` or `valkey`.
+    pub name: Option<String>,
+    /// The server's version.
+    pub version: Option<String>,
+    /// `maxmemory-policy`. Any but `noeviction` may drop jobs.
+    pub eviction_policy: Option<String>,
+    /// Bytes in use.
+    pub used_memory: Option<u64>,
+    /// `maxmemory` in bytes; 0 for no limit.
+    pub max_memory: Option<u64>,
+    /// Whether the append-only file is on.
+    pub append_only: Option<bool>,
+    /// `appendfsync`.
+    pub append_fsync: Option<String>,
+    /// Whether snapshots are saved.
+    pub snapshots: Option<bool>,
+    /// Connected replicas.
+    pub replicas: Option<u64>,
+}
+
+impl Admin {
+    /// The server's version, and its settings for memory and persistence.
+    pub fn server(&self) -> Result<ServerInfo> {
+        let mut link = self.store.pooled();
+        // With contact and login proven, a refusal below only means that INFO is denied.
+        link.read_clock()?;
+        let info = match link.info() {
+            Err(error) if matches!(error.kind(), ErrorKind::Auth | ErrorKind::Redis) => {
+                Default::default()
+            }
+            info => info?,
+        };
+        let text = |name: &str| info.get(name).cloned();
+        let number = |name: &str| info.get(name).and_then(|value| value.parse::<u64>().ok());
+        Ok(ServerInfo {
+            name: text("server_name").or(text("redis_version").map(|_| "redis".to_owned())),
+            version: text("valkey_version").or(text("redis_version")),
+            eviction_policy: text("maxmemory_policy"),
+            used_memory: number("used_memory"),
+            max_memory: number("maxmemory"),
+            append_only: number("aof_enabled").map(|enabled| enabled == 1),
+            append_fsync: link.setting("appendfsync"),
+            snapshots: link.setting("save").map(|points| !points.is_empty()),
+            replicas: number("connected_slaves"),
+        })
+    }
+
+    /// The time by Redis's clock, which all of reverk's times go by. It asks the server, so it also
+    /// shows that Redis can be reached.
+    pub fn now(&self) -> Result<SystemTime> {
+        self.store.pooled().read_clock().map(time::from_epoch)
+    }
+}

@@ -1,0 +1,53 @@
+//! What a node tells operators about itself, as JSON in `reverk:node:NODE`.
+
+use serde::{Deserialize, Serialize};
+
+/// Arguments are shown, not stored, so they are cut to this many characters.
+const ARGS_PREVIEW_CHARS: usize = 200;
+
+/// Times are epoch seconds by Redis's clock.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct NodeReport {
+    pub host: String,
+    pub pid: u32,
+    pub version: String,
+    pub started_at: f64,
+    pub threads: usize,
+    pub queues: Vec<String>,
+    pub paused: Vec<String>,
+    pub running: Vec<RunningReport>,
+    pub cron: Vec<CronReport>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct RunningReport {
+    pub id: String,
+    pub class: String,
+    pub queue: String,
+    pub args: String,
+    pub attempt: u32,
+    pub started_at: f64,
+    pub check_in: Option<String>,
+    pub checked_in_at: Option<f64>,
+    pub is_stuck: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct CronReport {
+    pub name: String,
+    pub expression: String,
+    pub time_zone: String,
+    pub class: String,
+    pub queue: String,
+    pub args: String,
+    pub last_tick: Option<f64>,
+    pub next_tick: Option<f64>,
+}
+
+pub(crate) fn args_preview(args: &str) -> String {
+    let shown = crate::text::cut(args, ARGS_PREVIEW_CHARS);
+    [shown, if shown.len() < args.len() { "…" } else { "" }].concat()
+}
