@@ -1,15 +1,48 @@
-//! Background jobs from Redis on plain OS threads.
-#![allow(dead_code, unused_imports)]
+//! Background jobs from Redis on plain OS threads, for programs with no async runtime.
+//!
+//! A [`Job`] is data, a [`Client`] enqueues it, and a [`Runner`] runs its handler. Delivery is at
+//! least once: when a node dies, its peers take back every job that it held.
+//!
+//! ```no_run
+#![doc = include_str!("../examples/hello.rs")]
+//! ```
+//!
+//! [`admin`] inspects and operates a fleet, and [`testing`] runs handlers without Redis.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `signals` (default) | `Runner::run_until_signal` |
+//! | `cron` | `Cron` and `Runner::cron` |
+//! | `tls` | `rediss://` URLs, through rustls |
+//! | `web` | the dashboard, as a function from a request to a response |
+//! | `cli` | the `reverk` binary |
+
+#![warn(missing_docs, missing_debug_implementations)]
+#![cfg_attr(
+    not(test),
+    warn(clippy::print_stdout, clippy::print_stderr, clippy::unwrap_used, clippy::exit)
+)]
+
+pub mod admin;
+mod client;
 mod config;
 mod error;
 mod job;
+mod report;
+mod runner;
+mod store;
+pub mod testing;
 mod text;
 mod time;
-pub use job::JobOptions;
-mod store;
-mod client;
-mod report;
-pub mod admin;
+
+pub use client::{Client, Enqueued, NextEnqueue};
+pub use config::{Config, Dialect, Rate};
+pub use error::{Error, ErrorKind, Result};
+#[cfg(feature = "cron")]
+pub use job::Cron;
+pub use job::{Backoff, Job, JobError, JobOptions, JobRecord, JobResult, NewJob, Outcome, Unique};
+pub use runner::{Cancelled, Context, Event, Handle, Health, JobSummary, Next, Runner, Shutdown};
+
 /// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -1,0 +1,65 @@
+//! A worker that is configured by the environment, and runs until SIGINT or SIGTERM.
+//!
+//! ```sh
+//! REVERK_THREADS=4 cargo run --example worker
+//! redis-cli lpush queue:default '{"class":"Sleep","args":[500,"nap"]}'
+//! ```
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use reverk::{Context, Job, JobError, JobResult, Runner};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A tuple struct takes its arguments by position: `[500, "nap"]`.
+#[derive(Serialize, Deserialize)]
+struct Sleep(u64, String);
+
+impl Job for Sleep {
+    const NAME: &'static str = "Sleep";
+}
+
+fn main() -> ExitCode {
+    env_logger::init_from_env(env_logger::Env::default().default_filter_or("info"));
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> reverk::Result<()> {
+    Runner::from_env()?
+        .register(sleep)
+        .register_untyped("Noop", |_: IgnoredAny, _| Ok(()))
+        .register_untyped("Echo", |_: IgnoredAny, context| say("echo", context.args_json()))
+        .register_untyped("Fail", |args: Vec<Value>, _| Err(JobError::retry(message(&args))))
+        .register_untyped("Panic", |args: Vec<Value>, _| panic!("{}", one_line(message(&args))))
+        .register_untyped("Abort", |_: IgnoredAny, _| std::process::abort())
+        .run_until_signal()
+}
+
+fn sleep(Sleep(millis, label): Sleep, context: &Context) -> JobResult {
+    say("start", &label)?;
+    // Unlike `thread::sleep`, this ends early when shutdown cancels the job.
+    context.sleep(Duration::from_millis(millis))?;
+    say("done", &label)
+}
+
+fn message(args: &[Value]) -> &str {
+    args.first().and_then(Value::as_str).unwrap_or("no message")
+}
+
+fn say(word: &str, text: &str) -> JobResult {
+    Ok(writeln!(std::io::stdout(), "{word} {}", one_line(text))?)
+}
+
+/// A job's text must not be able to steer the terminal.
+fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

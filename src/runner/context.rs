@@ -1,0 +1,121 @@
+//! What a handler knows of its job, and what it can do besides the work.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use super::{Executor, Seat};
+use crate::client::Client;
+use crate::job::Stored;
+use crate::time::bounded;
+
+/// The running job, as its handler and middleware see it.
+pub struct Context<'a> {
+    pub(super) executor: &'a Executor,
+    pub(super) seat: &'a Seat,
+    pub(super) job: &'a Stored<'a>,
+    pub(super) id: Cow<'a, str>,
+    pub(super) class: &'a str,
+    pub(super) args: &'a str,
+    pub(super) queue: &'a str,
+    pub(super) deadline: Option<Instant>,
+}
+
+/// Why a handler should stop. Returning it with `?` does the right thing for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cancelled {
+    /// The runner is stopping and the shutdown timeout has passed. The job goes back to its queue
+    /// unchanged, and spends no attempt.
+    Shutdown,
+    /// The job has run past its timeout. The attempt counts as failed.
+    Timeout,
+}
+
+impl Context<'_> {
+    /// The job's id, the same on every attempt. Empty for a job that was stored without one.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The job's class.
+    pub fn class(&self) -> &str {
+        self.class
+    }
+
+    /// The queue that the job came from.
+    pub fn queue(&self) -> &str {
+        self.queue
+    }
+
+    /// Which attempt this is, from 1. Snoozes, shutdowns and crashes do not count.
+    pub fn attempt(&self) -> u32 {
+        self.job.attempt()
+    }
+
+    /// The argument array, as it is stored.
+    pub fn args_json(&self) -> &str {
+        self.args
+    }
+
+    /// A value that was attached with [`NewJob::set_meta`](crate::NewJob::set_meta).
+    pub fn meta(&self, key: &str) -> Option<&str> {
+        self.job.extras.meta.get(key).map(String::as_str)
+    }
+
+    /// A client for enqueueing further jobs.
+    pub fn client(&self) -> &Client {
+        &self.executor.client
+    }
+
+    /// Whether the handler should stop. Threads cannot be killed, so long jobs have to ask.
+    pub fn is_cancelled(&self) -> bool {
+        self.check_cancelled().is_err()
+    }
+
+    /// An error once the handler should stop, for use with `?` in a loop.
+    pub fn check_cancelled(&self) -> Result<(), Cancelled> {
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            Err(Cancelled::Timeout)
+        } else if self.executor.cancel.is_raised() {
+            Err(Cancelled::Shutdown)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Sleeps, but wakes with an error as soon as the job is cancelled.
+    pub fn sleep(&self, duration: Duration) -> Result<(), Cancelled> {
+        let end = Instant::now() + bounded(duration);
+        self.executor.cancel.rest_until(self.deadline.map_or(end, |deadline| deadline.min(end)));
+        self.check_cancelled()
+    }
+
+    /// Shows operators how far the job has got, in up to 500 characters. It is cheap: the node
+    /// publishes the latest check-in about once a second.
+    pub fn check_in(&self, progress: impl fmt::Display) {
+        self.seat.check_in(&progress.to_string());
+    }
+}
+
+impl fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("id", &self.id)
+            .field("class", &self.class)
+            .field("queue", &self.queue)
+            .field("attempt", &self.attempt())
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for Cancelled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Shutdown => "cancelled: the runner is shutting down",
+            Self::Timeout => "timed out: the job ran past its timeout",
+        })
+    }
+}
+
+impl std::error::Error for Cancelled {}

@@ -1,0 +1,212 @@
+//! What a runner tells its listeners.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender};
+use parking_lot::RwLock;
+
+use crate::config::names::MAX_NAME_BYTES;
+use crate::job::Stored;
+use crate::text::cut;
+
+/// With the cuts below, this bounds the memory that a slow listener can cost.
+const BACKLOG: usize = 8192;
+const MAX_ERROR_CHARS: usize = 1000;
+
+pub(super) type Listener = Box<dyn FnMut(Event) + Send>;
+
+/// Something that happened on this node. Errors are cut to 1,000 characters.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A handler is about to run.
+    #[non_exhaustive]
+    JobStarted {
+        /// The job.
+        job: JobSummary,
+    },
+    /// A handler succeeded.
+    #[non_exhaustive]
+    JobFinished {
+        /// The job.
+        job: JobSummary,
+        /// How long it ran.
+        took: Duration,
+    },
+    /// An attempt failed.
+    #[non_exhaustive]
+    JobFailed {
+        /// The job.
+        job: JobSummary,
+        /// The error's text.
+        error: String,
+        /// The wait before the next attempt, if there is one.
+        retry_in: Option<Duration>,
+    },
+    /// A job is going to `dead`. It follows the job's last `JobFailed`.
+    #[non_exhaustive]
+    JobDead {
+        /// The job.
+        job: JobSummary,
+        /// The error's text.
+        error: String,
+    },
+    /// A job stopped without failing and will run again: it snoozed, was cancelled by shutdown, or
+    /// has a class that this node does not know.
+    #[non_exhaustive]
+    JobPostponed {
+        /// The job.
+        job: JobSummary,
+    },
+    /// A handler has run on past its timeout. The job stays with this node until it returns.
+    #[non_exhaustive]
+    JobStuck {
+        /// The job.
+        job: JobSummary,
+    },
+    /// This node takes jobs from the queue.
+    #[non_exhaustive]
+    QueueRunning {
+        /// The queue's name.
+        queue: String,
+    },
+    /// The queue has been paused, and this node is finishing the jobs that it had started.
+    #[non_exhaustive]
+    QueuePausing {
+        /// The queue's name.
+        queue: String,
+    },
+    /// The queue is paused, and this node runs none of its jobs.
+    #[non_exhaustive]
+    QueuePaused {
+        /// The queue's name.
+        queue: String,
+    },
+    /// This node has deregistered a dead one.
+    #[non_exhaustive]
+    NodeReaped {
+        /// The dead node's id.
+        node: String,
+        /// How many of its jobs this node put back.
+        jobs: usize,
+    },
+    /// Redis cannot be reached. The node keeps trying.
+    #[non_exhaustive]
+    RedisLost {
+        /// The first error.
+        error: String,
+    },
+    /// Redis can be reached again.
+    #[non_exhaustive]
+    RedisBack {
+        /// How long it was away.
+        after: Duration,
+    },
+    /// This listener fell 8,192 events behind, and later ones were dropped.
+    #[non_exhaustive]
+    Missed {
+        /// How many were dropped.
+        events: u64,
+    },
+}
+
+/// Which job an [`Event`] is about. An unreadable job has an empty id and class.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct JobSummary {
+    /// The job's id.
+    pub id: String,
+    /// Its class.
+    pub class: String,
+    /// The queue that it came from.
+    pub queue: String,
+    /// Which attempt this is, from 1.
+    pub attempt: u32,
+}
+
+impl JobSummary {
+    pub(super) fn new(payload: &[u8], queue: &str) -> Self {
+        match Stored::parse(payload) {
+            Ok(job) => Self::of(&job, queue),
+            Err(_) => Self { queue: queue.to_owned(), attempt: 1, ..Self::default() },
+        }
+    }
+
+    pub(super) fn of(job: &Stored<'_>, queue: &str) -> Self {
+        let class = job.wrapped().map_or(job.class.clone(), |(class, _)| class);
+        Self {
+            id: cut(&job.id(), MAX_NAME_BYTES).to_owned(),
+            class: cut(&class, MAX_NAME_BYTES).to_owned(),
+            queue: queue.to_owned(),
+            attempt: job.attempt(),
+        }
+    }
+}
+
+pub(super) fn short_error(error: &str) -> String {
+    cut(error, MAX_ERROR_CHARS).to_owned()
+}
+
+/// The sending side of every listener.
+#[derive(Default)]
+pub(crate) struct Events {
+    outlets: RwLock<Vec<(Sender<Event>, Arc<AtomicU64>)>>,
+    is_heard: bool,
+}
+
+/// One listener with its backlog, to be run on a thread of its own.
+pub(super) struct Subscription {
+    listener: Listener,
+    backlog: Receiver<Event>,
+    missed: Arc<AtomicU64>,
+}
+
+impl Events {
+    pub(super) fn subscribe(&mut self, listener: Listener) -> Subscription {
+        let (sender, backlog) = crossbeam_channel::bounded(BACKLOG);
+        let missed = Arc::default();
+        self.outlets.get_mut().push((sender, Arc::clone(&missed)));
+        self.is_heard = true;
+        Subscription { listener, backlog, missed }
+    }
+
+    /// Never blocks, and builds the event only if someone listens.
+    pub(super) fn emit(&self, event: impl FnOnce() -> Event) {
+        if !self.is_heard {
+            return;
+        }
+        let event = event();
+        for (sender, missed) in self.outlets.read().iter() {
+            if sender.try_send(event.clone()).is_err() {
+                missed.fetch_add(1, Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// Lets each listener's thread end once it has caught up.
+    pub(super) fn close(&self) {
+        self.outlets.write().clear();
+    }
+}
+
+impl Subscription {
+    pub fn run(mut self) {
+        let mut has_panicked = false;
+        let mut tell = |event| {
+            if catch_unwind(AssertUnwindSafe(|| (self.listener)(event))).is_err() && !has_panicked {
+                has_panicked = true;
+                log::error!("an event listener panicked; it will still be given later events");
+            }
+        };
+        for event in &self.backlog {
+            tell(event);
+            match self.missed.swap(0, Ordering::Relaxed) {
+                0 => {}
+                events => tell(Event::Missed { events }),
+            }
+        }
+    }
+}

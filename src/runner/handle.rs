@@ -1,0 +1,193 @@
+//! Watching and steering a running node.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Shutdown;
+use super::fetcher::Message;
+use super::node::Node;
+use super::roster::{Assignment, Roster};
+use super::worker::Crew;
+use crate::admin::RunningJob;
+use crate::client::Client;
+use crate::config::{check_threads, check_weight, names};
+use crate::error::{Error, ErrorKind, Result};
+
+/// A running node. Dropping it shuts the node down, as [`shutdown`](Self::shutdown) does.
+#[must_use = "dropping the handle stops the runner"]
+pub struct Handle {
+    node: Arc<Node>,
+}
+
+/// How a node is doing at one moment.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Health {
+    /// Why the node is not healthy, if it is not.
+    pub problem: Option<String>,
+    /// The node's last warning, if it gave one in the past minute.
+    pub last_warning: Option<String>,
+    /// Worker threads that exist.
+    pub threads: usize,
+    /// Jobs being run.
+    pub running: usize,
+    /// Those of them that have run on past their timeout.
+    pub stuck: usize,
+}
+
+impl Health {
+    /// Whether the node's key is alive and it can fetch. Busy or paused is still healthy.
+    pub fn is_healthy(&self) -> bool {
+        self.problem.is_none()
+    }
+}
+
+impl Handle {
+    pub(super) fn new(node: Arc<Node>) -> Self {
+        Self { node }
+    }
+
+    /// The node's id.
+    pub fn node_id(&self) -> &str {
+        &self.node.identity.node
+    }
+
+    /// The client that this node's handlers use.
+    pub fn client(&self) -> &Client {
+        &self.node.executor.client
+    }
+
+    /// A snapshot for a liveness probe. It does not touch Redis.
+    pub fn health(&self) -> Health {
+        let node = &self.node;
+        let occupants: Vec<_> =
+            node.crew.seats().iter().filter_map(|seat| seat.occupant()).collect();
+        let since_fetch = node.fetched_at.lock().elapsed();
+        let problem = if let Some(crash) = node.crash.get() {
+            Some(crash.clone())
+        } else if node.stop.result.get().is_some() {
+            Some("the runner has stopped".to_owned())
+        } else if node.lease.term(Instant::now()).is_none() {
+            Some("the heartbeat has stopped: the node's key may have expired".to_owned())
+        } else if since_fetch > node.store.config.lifetime().max(Duration::from_secs(4)) {
+            Some(format!("fetching has stopped: no queue has answered for {since_fetch:.0?}"))
+        } else {
+            None
+        };
+        Health {
+            problem,
+            last_warning: node.trouble.recent(),
+            threads: node.crew.size(),
+            running: occupants.len(),
+            stuck: occupants.iter().filter(|occupant| occupant.is_stuck()).count(),
+        }
+    }
+
+    /// The jobs that this node is running now.
+    pub fn running(&self) -> Vec<RunningJob> {
+        self.node.running().into_iter().map(RunningJob::new).collect()
+    }
+
+    /// Starts serving a queue, last in strict order. For one already served, sets its weight.
+    pub fn add_queue(&self, queue: &str, weight: u32) -> Result<()> {
+        names::check_queue(queue)?;
+        check_weight(weight)?;
+        self.change(|roster| {
+            match roster.assignment(queue) {
+                Ok(assignment) => assignment.weight = weight,
+                Err(_) => roster.queues.push(Assignment {
+                    name: queue.to_owned(),
+                    weight,
+                    is_paused: false,
+                }),
+            }
+            Ok(())
+        })
+    }
+
+    /// Stops serving a queue. Its running jobs finish, and its prefetched ones go back.
+    pub fn remove_queue(&self, queue: &str) -> Result<()> {
+        self.change(|roster| {
+            roster.assignment(queue)?;
+            roster.queues.retain(|assignment| assignment.name != queue);
+            Ok(())
+        })
+    }
+
+    /// Pauses a queue on this node alone. For the fleet, see [`Admin::pause`](crate::admin::Admin::pause).
+    pub fn pause(&self, queue: &str) -> Result<()> {
+        self.change(|roster| roster.assignment(queue).map(|assignment| assignment.is_paused = true))
+    }
+
+    /// Undoes [`pause`](Self::pause).
+    pub fn resume(&self, queue: &str) -> Result<()> {
+        self.change(|roster| {
+            roster.assignment(queue).map(|assignment| assignment.is_paused = false)
+        })
+    }
+
+    /// Changes the number of worker threads. Surplus ones end as they finish their jobs.
+    pub fn set_threads(&self, threads: usize) -> Result<()> {
+        check_threads(threads)?;
+        self.change(|roster| {
+            let resized = Crew::resize(&self.node, threads);
+            roster.threads = if resized.is_ok() { threads } else { self.node.crew.size() };
+            resized
+        })
+    }
+
+    /// Sets or lifts the most threads that a queue may occupy on this node.
+    pub fn set_queue_threads(&self, queue: &str, threads: Option<usize>) -> Result<()> {
+        threads.map_or(Ok(()), check_threads)?;
+        self.change(|roster| {
+            roster.assignment(queue)?;
+            match threads {
+                Some(threads) => roster.queue_threads.insert(queue.to_owned(), threads),
+                None => roster.queue_threads.remove(queue),
+            };
+            Ok(())
+        })
+    }
+
+    /// Stops the node: hands back what has not started, gives running jobs the shutdown timeout,
+    /// cancels them, and leaves Redis. It returns in bounded time, even if Redis is away or a job
+    /// ignores cancellation. The error says why the node had stopped itself.
+    pub fn shutdown(&self) -> Result<Shutdown> {
+        self.node.stop.requested.raise();
+        self.wait()
+    }
+
+    /// Blocks until the node has stopped: by [`shutdown`](Self::shutdown) on another thread, by
+    /// Sidekiq's Stop, or by itself after one of its own threads failed.
+    pub fn wait(&self) -> Result<Shutdown> {
+        self.node.stop.result.wait().clone()
+    }
+
+    fn change(&self, edit: impl FnOnce(&mut Roster) -> Result<()>) -> Result<()> {
+        let mut roster = self.node.roster.lock();
+        if self.node.stop.requested.is_raised() {
+            return Err(Error::new(
+                ErrorKind::Runner,
+                "the runner is stopping, and takes no more changes",
+            ));
+        }
+        let result = edit(&mut roster);
+        self.node.tell_fetcher(Message::RosterChanged);
+        self.node.signals.reporter.nudge();
+        result
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // A failure has been logged already.
+        let _ = self.shutdown();
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle").field("node_id", &self.node_id()).finish_non_exhaustive()
+    }
+}

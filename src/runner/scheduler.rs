@@ -1,0 +1,64 @@
+//! Moves scheduled and retrying jobs to their queues when they fall due.
+
+use std::time::Duration;
+
+use super::node::{Node, RoleSignals};
+use super::role::{Role, jittered};
+use super::signal::Signal;
+use crate::error::Result;
+use crate::job::{DEFAULT_QUEUE, Stored, unreadable};
+use crate::store::{Link, Promotion};
+use crate::text::Printable;
+
+/// The longest that a newly scheduled job can go unnoticed.
+pub(super) const POLL: Duration = Duration::from_millis(800);
+/// Jobs that fall due in a steady trickle are moved in batches of this length.
+const SHORTEST_REST: Duration = Duration::from_millis(10);
+/// Another node is moving the same jobs, and two are no faster than one.
+const OUTRUN_REST: Duration = Duration::from_millis(150);
+
+pub(super) struct Scheduler(pub Link);
+
+impl Role for Scheduler {
+    const THREAD: &'static str = "schedule";
+    const DUTY: &'static str = "moving due jobs";
+
+    fn signal(signals: &RoleSignals) -> &Signal {
+        &signals.scheduler
+    }
+
+    fn tick(&mut self, node: &Node) -> Result<Duration> {
+        let due = node.heed(Self::DUTY, self.0.due()?);
+        let (mut found, mut moved) = (0, 0);
+        for (set, members) in due.sets.iter().filter(|(_, members)| !members.is_empty()) {
+            let now = node.store.now();
+            let jobs: Vec<_> =
+                members.iter().map(|member| promotion(node, set, member, now)).collect();
+            let answer = self.0.promote(set, &jobs, node.settings.dead)?;
+            found += jobs.len();
+            moved += if answer.complaint.is_some() { jobs.len() } else { answer.value };
+            node.heed(Self::DUTY, answer);
+        }
+        Ok(match found {
+            0 => due.next_in.unwrap_or(POLL).clamp(SHORTEST_REST, jittered(POLL)),
+            _ if moved * 2 < found => jittered(OUTRUN_REST),
+            _ => Duration::ZERO,
+        })
+    }
+}
+
+fn promotion<'a>(node: &Node, set: &str, member: &'a [u8], now: f64) -> Promotion<'a> {
+    match Stored::parse(member).and_then(|job| Ok((job.home_queue()?.into_owned(), job))) {
+        Ok((queue, job)) => {
+            Promotion { member, payload: job.into_promoted(now), queue: Some(queue) }
+        }
+        Err(reason) => {
+            node.trouble.complain("unreadable", || {
+                format!("an unreadable job in {set} goes to dead: {}", Printable(&reason))
+            });
+            let payload =
+                unreadable::wrap(member, DEFAULT_QUEUE, &reason, node.store.config.dialect, now);
+            Promotion { member, payload, queue: None }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The order of shutdown.
+
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::fetcher::Message;
+use super::node::{Node, log_safely};
+use super::signal::Signal;
+use super::worker::Crew;
+use crate::admin::RunningJob;
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::Death;
+
+/// The time that cancelled jobs get to return, and at the very end, listeners to catch up.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// How a shutdown went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Shutdown {
+    /// Jobs that ignored cancellation. The node keeps its heartbeat and owns them, in the
+    /// background, until they return or the process ends.
+    pub still_running: Vec<RunningJob>,
+    /// Whether the node has left Redis. If not, and it does not get to later, a peer's reaper
+    /// recovers whatever it held.
+    pub is_deregistered: bool,
+}
+
+/// The request to stop, and its result.
+#[derive(Default)]
+pub(super) struct Stop {
+    pub requested: Signal,
+    /// Cuts the wait for running jobs short.
+    pub hurried: Signal,
+    /// The process is about to exit, and its running jobs with it.
+    is_exiting: bool,
+    pub result: OnceLock<Result<Shutdown>>,
+}
+
+impl Stop {
+    #[cfg(feature = "signals")]
+    pub fn before_exit() -> Self {
+        Self { is_exiting: true, ..Self::default() }
+    }
+}
+
+type Thread = Option<Arc<JoinHandle<()>>>;
+
+/// The threads whose end has a fixed place in the order. A failed start may lack any of them.
+#[derive(Clone, Default)]
+pub(super) struct Staff {
+    pub fetcher: Thread,
+    pub reporter: Thread,
+    pub heartbeat: Thread,
+}
+
+impl Staff {
+    /// Starts the thread that waits for the request to stop, and then carries it out.
+    pub fn supervise(self, node: &Arc<Node>) -> Result<()> {
+        let supervise = move |node: &Arc<Node>| {
+            node.stop.requested.wait();
+            self.shut_down(node);
+        };
+        node.spawn("reverk-stop".to_owned(), supervise).map(drop)
+    }
+
+    pub fn shut_down(self, node: &Arc<Node>) {
+        let stop = &node.stop;
+        let io_timeout = node.store.config.role_timeout();
+        let deadline = Instant::now() + node.settings.shutdown_timeout;
+        log_safely(|| {
+            log::info!("stopping: running jobs have {:?} to finish", node.settings.shutdown_timeout)
+        });
+
+        // 1. Take nothing new, and hand back what has not started, so that peers get it at once.
+        node.tell_fetcher(Message::Drain);
+        [&node.signals.scheduler, &node.signals.cron, &node.signals.reaper]
+            .into_iter()
+            .for_each(Signal::raise);
+        // The lock orders this after any `set_threads`. Shrinking starts no thread, so it cannot fail.
+        let roster = node.roster.lock();
+        let _ = Crew::resize(node, 0);
+        drop(roster);
+
+        // 2. Let running jobs finish. Their acknowledgements flow meanwhile, and if Redis is away,
+        //    the rest of the timeout is spent on those: each one lost is a job that runs twice.
+        let is_idle = || node.crew.size() == 0;
+        let is_drained = || is_idle() && has_ended(&self.fetcher);
+        wait_until(Some(deadline), || is_drained() || stop.hurried.is_raised());
+
+        // 3. Cancel the others. Those that stop go back unchanged.
+        node.executor.cancel.raise();
+        if !wait_until(Some(Instant::now() + GRACE), is_idle) {
+            let still_running: Vec<_> = node.running().into_iter().map(RunningJob::new).collect();
+            log_safely(|| {
+                log::warn!("{} jobs ignore cancellation and are still running", still_running.len())
+            });
+            if stop.is_exiting {
+                node.tell_fetcher(Message::Abandon);
+            } else {
+                // Handing these back would run them twice at once. The caller need not wait, though.
+                conclude(node, Shutdown { still_running, is_deregistered: false });
+                wait_until(None, is_idle);
+            }
+        }
+
+        // 4. Flush the last acknowledgements, with time for one dead socket and a new one.
+        wait_until(Some(Instant::now() + 2 * io_timeout), || has_ended(&self.fetcher));
+        node.tell_fetcher(Message::Quit);
+
+        // 5. Only now stop the heartbeat: until here, a reaper would have taken jobs from under us.
+        node.signals.reporter.raise();
+        node.signals.heartbeat.raise();
+        let is_quiet = || has_ended(&self.heartbeat) && has_ended(&self.reporter);
+        wait_until(Some(Instant::now() + io_timeout), || {
+            is_quiet() || node.trouble.is_redis_lost()
+        });
+
+        // 6. Deregister. Whatever is still in our lists goes back, with no crash counted.
+        let left = deregister(node);
+        log_safely(|| match &left {
+            Ok(()) => log::info!("node {} stopped", node.identity.node),
+            Err(error) => log::warn!(
+                "stopped without deregistering, so a peer will recover any jobs left: {error}"
+            ),
+        });
+
+        node.executor.events.close();
+        let is_over = |thread: &Arc<JoinHandle<()>>| {
+            thread.is_finished() || thread.thread().id() == thread::current().id()
+        };
+        wait_until(Some(Instant::now() + GRACE), || node.threads.lock().iter().all(is_over));
+        conclude(node, Shutdown { still_running: Vec::new(), is_deregistered: left.is_ok() });
+    }
+}
+
+fn deregister(node: &Node) -> Result<()> {
+    let mut link = node.link();
+    if link.resign(&node.identity)? {
+        link.reap(&node.identity.node, Death::Clean)?;
+    }
+    Ok(())
+}
+
+/// The first conclusion stands.
+fn conclude(node: &Node, shutdown: Shutdown) {
+    node.stop.result.get_or_init(|| match node.crash.get() {
+        Some(reason) => Err(Error::new(ErrorKind::Runner, reason)),
+        None => Ok(shutdown),
+    });
+}
+
+fn has_ended(thread: &Thread) -> bool {
+    thread.as_ref().is_none_or(|thread| thread.is_finished())
+}
+
+/// Says whether the condition came to hold in time.
+fn wait_until(deadline: Option<Instant>, condition: impl Fn() -> bool) -> bool {
+    let started = Instant::now();
+    while !condition() {
+        let left = deadline
+            .map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        if left.is_zero() {
+            return false;
+        }
+        thread::sleep(
+            (started.elapsed() / 8)
+                .clamp(Duration::from_micros(200), Duration::from_millis(20))
+                .min(left),
+        );
+    }
+    true
+}
