@@ -8,9 +8,7 @@ use super::server::RedisServer;
 impl RedisServer {
     /// Runs one command on a new connection, so that no fault leaves the test a broken one.
     pub fn try_query<T: FromRedisValue>(&self, words: &[&str]) -> RedisResult<T> {
-        redis::Cmd::new()
-            .arg(words)
-            .query(&mut self.try_connection()?)
+        redis::Cmd::new().arg(words).query(&mut self.try_connection()?)
     }
 
     #[track_caller]

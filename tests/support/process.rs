@@ -28,11 +28,8 @@ impl Process {
     }
 
     pub fn try_spawn(command: &mut Command) -> io::Result<Process> {
-        let mut child = command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
+        let mut child =
+            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let program = Path::new(command.get_program()).file_name();
         Ok(Process {
             name: format!("{}[{}]", program.unwrap_or_default().display(), child.id()),
@@ -142,9 +139,8 @@ impl Process {
             panic!("cannot send SIG{name}: {} ended with {status}", self.name);
         }
         // The shell's builtin, because small images have no `kill` program.
-        let sent = Command::new("sh")
-            .args(["-c", &format!("kill -s {name} {}", child.id())])
-            .status();
+        let sent =
+            Command::new("sh").args(["-c", &format!("kill -s {name} {}", child.id())]).status();
         assert!(sent.is_ok_and(|s| s.success()), "cannot send SIG{name}");
     }
 }

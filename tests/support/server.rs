@@ -153,8 +153,6 @@ impl RedisServer {
     }
 
     fn process(&self) -> MappedMutexGuard<'_, Process> {
-        MutexGuard::map(self.process.lock(), |slot| {
-            slot.as_mut().expect("the server was started")
-        })
+        MutexGuard::map(self.process.lock(), |slot| slot.as_mut().expect("the server was started"))
     }
 }

@@ -180,11 +180,7 @@ impl Acceptor {
                 let _ = Link::open(client, &shared);
             }
         });
-        Acceptor {
-            address,
-            closing,
-            thread: Some(thread),
-        }
+        Acceptor { address, closing, thread: Some(thread) }
     }
 }
 

@@ -43,11 +43,7 @@ impl Trap {
         matches: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
         action: Action,
     ) -> Arc<Trap> {
-        Arc::new(Trap {
-            matches: Box::new(matches),
-            action,
-            caught: OnceLock::new(),
-        })
+        Arc::new(Trap { matches: Box::new(matches), action, caught: OnceLock::new() })
     }
 }
 
