@@ -1,0 +1,60 @@
+//! Every repeated run is explained by one particular fault on the node of the run it repeats.
+
+use std::collections::HashMap;
+
+use super::Verdict;
+use super::timeline::{ACKNOWLEDGE_WITHIN, Timeline};
+use crate::clock::Micros;
+use crate::evidence::Evidence;
+use crate::ledger::Run;
+use crate::node::THREADS;
+use crate::plan::FaultKind;
+
+pub fn check(evidence: &Evidence, timeline: &Timeline, verdict: &mut Verdict) {
+    let mut stale_starts = HashMap::new();
+    for runs in evidence.runs.chunk_by(|a, b| (a.job, a.step) == (b.job, b.step)) {
+        // The run that counts unless a later one replaces it.
+        let mut standing = &runs[0];
+        for repeat in &runs[1..] {
+            let lost =
+                timeline.losses_of(standing).find(|(loss, _)| loss.span.from <= repeat.start);
+            let cause = if let Some((loss, waited)) = lost {
+                verdict.oldest_unacknowledged = verdict.oldest_unacknowledged.max(waited);
+                standing = repeat;
+                loss.cause
+            } else if is_stale_start(timeline, repeat, &mut stale_starts) {
+                FaultKind::Freeze
+            } else {
+                let (first, again) = (describe(evidence, standing), describe(evidence, repeat));
+                let instance = format!("job {} ran {first}, and again {again}", repeat.job);
+                verdict.flag("a repeat has no fault to explain it", instance);
+                standing = repeat;
+                continue;
+            };
+            *verdict.explained_repeats.entry(cause).or_default() += 1;
+        }
+    }
+}
+
+/// A thread frozen between deciding to start a job and writing to the ledger starts it on waking,
+/// after a peer has. That can happen to each thread once in a freeze.
+fn is_stale_start(
+    timeline: &Timeline,
+    run: &Run,
+    counts: &mut HashMap<(u32, Micros), usize>,
+) -> bool {
+    let freeze = timeline.losses(run.pid).iter().find(|loss| {
+        let waking = loss.span.extended_by(ACKNOWLEDGE_WITHIN);
+        loss.cause == FaultKind::Freeze && (waking.from..=waking.until).contains(&run.start)
+    });
+    freeze.is_some_and(|freeze| {
+        let count = counts.entry((run.pid, freeze.span.from)).or_default();
+        *count += 1;
+        *count <= THREADS
+    })
+}
+
+fn describe(evidence: &Evidence, run: &Run) -> String {
+    let seconds = evidence.seconds_into_run(run.start);
+    format!("on node {} at {seconds:.3} s", run.pid)
+}

@@ -1,0 +1,89 @@
+//! When each node could not reach Redis, and when it could lose the jobs it held.
+
+use std::collections::HashMap;
+
+use crate::clock::{MILLISECOND, Micros, Span, micros};
+use crate::evidence::{Evidence, Fault};
+use crate::ledger::Run;
+use crate::node::HEARTBEAT;
+use crate::plan::FaultKind::{self, *};
+
+/// A job finished for longer than this, on a node in touch with Redis, must not run again.
+pub const ACKNOWLEDGE_WITHIN: Micros = 500 * MILLISECOND;
+
+/// The time allowed for reconnecting once a fault is over.
+const RECOVERY: Micros = micros(HEARTBEAT) + 100 * MILLISECOND;
+
+/// A fault that could cost one node the jobs it held.
+#[derive(Clone, Copy)]
+pub struct Loss {
+    pub cause: FaultKind,
+    /// Begins when others could first get the jobs; ends when the node was gone, or back.
+    pub span: Span,
+}
+
+pub struct Timeline {
+    out_of_touch: HashMap<u32, Vec<Span>>,
+    losses: HashMap<u32, Vec<Loss>>,
+}
+
+impl Timeline {
+    pub fn new(evidence: &Evidence) -> Timeline {
+        let pids = evidence.lives.keys();
+        Timeline {
+            out_of_touch: (pids.clone()).map(|&pid| (pid, out_of_touch(evidence, pid))).collect(),
+            losses: pids.map(|&pid| (pid, losses(evidence, pid))).collect(),
+        }
+    }
+
+    pub fn losses(&self, pid: u32) -> &[Loss] {
+        &self.losses[&pid]
+    }
+
+    /// The losses that struck while `run` was going or only just finished, each with the time
+    /// that the node had had to acknowledge it.
+    pub fn losses_of(&self, run: &Run) -> impl Iterator<Item = (Loss, Micros)> {
+        (self.losses(run.pid).iter())
+            .filter(|loss| run.start <= loss.span.until)
+            .map(|loss| (*loss, self.time_in_touch(run, loss.span.from)))
+            .filter(|(_, waited)| *waited <= ACKNOWLEDGE_WITHIN)
+    }
+
+    fn time_in_touch(&self, run: &Run, until: Micros) -> Micros {
+        let out_of_touch = self.out_of_touch[&run.pid].iter().copied();
+        run.end.map_or(0, |from| Span { from, until }.length_outside(out_of_touch))
+    }
+}
+
+fn out_of_touch(evidence: &Evidence, pid: u32) -> Vec<Span> {
+    let hinders = |fault: &&Fault| match fault.kind {
+        Freeze | Partition | LinkCut | LostReply | LateRequest => fault.pid == Some(pid),
+        RedisRestart => true,
+        Kill | GracefulRestart | ProducerLostReply | ScriptFlush => false,
+    };
+    let faults = evidence.faults.iter().filter(hinders);
+    faults
+        .map(|fault| fault.span.extended_by(RECOVERY))
+        .chain(evidence.stalls.iter().copied())
+        .collect()
+}
+
+/// Only a kill, or a freeze or partition during which the node's key lapsed. Nothing else is an
+/// excuse: not a graceful restart, a cut link, a lost reply, SCRIPT FLUSH or a restart of Redis.
+fn losses(evidence: &Evidence, pid: u32) -> Vec<Loss> {
+    let mut losses = Vec::new();
+    for fault in evidence.faults.iter().filter(|f| f.pid == Some(pid)) {
+        let cause = fault.kind;
+        match cause {
+            Kill => losses.push(Loss { cause, span: fault.span }),
+            Freeze | Partition => {
+                let absence = fault.span.extended_by(RECOVERY);
+                let lapses = (evidence.lapses.iter())
+                    .filter(|lapse| lapse.pid == pid && lapse.span.overlaps(absence));
+                losses.extend(lapses.map(|lapse| Loss { cause, span: lapse.span }));
+            }
+            _ => {}
+        }
+    }
+    losses
+}

@@ -1,0 +1,66 @@
+//! Looks at Redis many times a second, to learn when it stalled and when each node's key lapsed.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread;
+use std::time::Duration;
+
+use crate::clock::{MILLISECOND, Micros, Span, now};
+use crate::evidence::Lapse;
+use crate::node::pid_in;
+use crate::support::RedisServer;
+
+const PERIOD: Duration = Duration::from_millis(20);
+
+/// A longer gap between two answers is a stall.
+const LONGEST_NORMAL_GAP: Micros = 100 * MILLISECOND;
+
+const NODE_KEY_LIFETIMES: &str = "
+    local found = {}
+    for _, key in ipairs(redis.call('KEYS', 'verk:node:*')) do
+        local left = redis.call('PTTL', key)
+        if left >= 0 then table.insert(found, {key, left}) end
+    end
+    return found";
+
+#[derive(Default)]
+pub struct Observations {
+    pub lapses: Vec<Lapse>,
+    pub stalls: Vec<Span>,
+}
+
+pub fn watch(redis: &RedisServer, stop: &AtomicBool) -> Observations {
+    let mut seen = Observations::default();
+    let mut alive_until = HashMap::new();
+    let mut last_answer = now();
+    while !stop.load(SeqCst) {
+        thread::sleep(PERIOD);
+        let asked = now();
+        let Ok(keys) = redis.try_query::<Vec<(String, Micros)>>(&["EVAL", NODE_KEY_LIFETIMES, "0"])
+        else {
+            continue;
+        };
+        let until = now();
+        if until - last_answer > LONGEST_NORMAL_GAP {
+            let from = last_answer;
+            seen.stalls.push(Span { from, until });
+        }
+        last_answer = until;
+
+        // Going by expiry times catches even a lapse that falls between two looks.
+        for (key, millis_left) in keys {
+            let pid = pid_in(&key);
+            let earlier = alive_until.insert(pid, asked + millis_left * MILLISECOND);
+            if let Some(from) = earlier.filter(|&expiry| expiry < until) {
+                let span = Span { from, until };
+                seen.lapses.push(Lapse { pid, span });
+            }
+        }
+    }
+    let until = now();
+    for (pid, from) in alive_until.into_iter().filter(|&(_, from)| from < until) {
+        let span = Span { from, until };
+        seen.lapses.push(Lapse { pid, span });
+    }
+    seen
+}
