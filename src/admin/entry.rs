@@ -29,6 +29,15 @@ impl Place {
         Self::Queue(name.into())
     }
 
+    /// The order in which the place is listed.
+    pub(super) fn listing(&self) -> Location<'_> {
+        match self {
+            Self::Dead => Location::NewestOf("dead"),
+            _ => self.location(),
+        }
+    }
+
+    /// The order for going through a whole place, in which newcomers come last.
     pub(super) fn location(&self) -> Location<'_> {
         match self {
             Self::Queue(name) => Location::Queue(name),

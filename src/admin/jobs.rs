@@ -1,9 +1,11 @@
 //! Listing, finding, retrying and deleting jobs.
 
+use std::collections::HashSet;
+
 use super::{Admin, Entry, Page, Place};
 use crate::error::{Error, Result};
 use crate::job::{JobRecord, Stored};
-use crate::store::{Removal, Revival};
+use crate::store::{Location, Removal, Revival};
 use crate::text::Printable;
 
 /// Entries fetched at a time when going through a whole place.
@@ -13,14 +15,14 @@ impl Admin {
     /// Up to `limit` entries from `offset` on. A page ends early at 1,000 entries or half a
     /// megabyte, so go on from [`Page::next`].
     pub fn list(&self, place: &Place, offset: u64, limit: usize) -> Result<Page> {
-        self.page(place, offset, limit, None)
+        self.page(place, place.listing(), offset, limit, None)
     }
 
     /// One step of a search for jobs whose JSON contains `text`, in either case of ASCII letters.
     /// A step looks at no more than [`list`](Self::list) would return, so a page may be empty and
     /// still have a [`Page::next`].
     pub fn search(&self, place: &Place, text: &str, offset: u64, limit: usize) -> Result<Page> {
-        self.page(place, offset, limit, Some(text))
+        self.page(place, place.listing(), offset, limit, Some(text))
     }
 
     /// Every entry of a place. While nodes take from it, some may be missed or met twice.
@@ -110,9 +112,16 @@ impl Admin {
         Ok(deleted)
     }
 
-    fn page(&self, place: &Place, offset: u64, limit: usize, text: Option<&str>) -> Result<Page> {
+    fn page(
+        &self,
+        place: &Place,
+        order: Location<'_>,
+        offset: u64,
+        limit: usize,
+        text: Option<&str>,
+    ) -> Result<Page> {
         let mut link = self.store.pooled();
-        let stretch = link.stretch(place.location(), offset, limit, text)?;
+        let stretch = link.stretch(order, offset, limit, text)?;
         let mut entries = Vec::with_capacity(stretch.jobs.len());
         for (offset, raw, score) in stretch.jobs {
             let job = match Stored::parse(&raw) {
@@ -146,22 +155,28 @@ impl Admin {
         place: &Place,
         mut decide: impl FnMut(&Entry) -> Option<Option<Revival>>,
     ) -> Result<u64> {
-        // Retried jobs may fail and come back, so stop after as many as there were.
+        // Newcomers must not keep this going, so it stops after as many entries as there were.
         let mut unseen = self.list(place, 0, 0)?.total;
-        let (mut offset, mut removed) = (0, 0);
+        let (mut offset, mut removed, mut retried) = (0, 0, HashSet::new());
         while unseen > 0 {
-            let page = self.list(place, offset, unseen.min(BATCH as u64) as usize)?;
-            if page.entries.is_empty() {
+            let batch = unseen.min(BATCH as u64) as usize;
+            let entries = self.page(place, place.location(), offset, batch, None)?.entries;
+            if entries.is_empty() {
                 break;
             }
-            let chosen: Vec<_> = page
-                .entries
-                .iter()
-                .filter_map(|entry| Some(removal(entry, decide(entry)?)))
-                .collect();
+            let mut chosen = Vec::new();
+            // A job that has been retried may fail at once and turn up again.
+            for entry in entries.iter().filter(|entry| !retried.contains(&entry.id())) {
+                chosen.extend(decide(entry).map(|revival| (entry, revival)));
+                unseen -= 1;
+            }
+            retried.extend(
+                chosen.iter().filter(|(_, revival)| revival.is_some()).map(|(entry, _)| entry.id()),
+            );
+            let chosen: Vec<_> =
+                chosen.into_iter().map(|(entry, revival)| removal(entry, revival)).collect();
             removed += self.remove(place, &chosen)?;
-            offset += (page.entries.len() - chosen.len()) as u64;
-            unseen -= page.entries.len() as u64;
+            offset += (entries.len() - chosen.len()) as u64;
         }
         Ok(removed)
     }
@@ -218,7 +233,13 @@ impl Iterator for Entries {
             if let Some(entry) = self.ready.next() {
                 return Some(Ok(entry));
             }
-            match self.admin.page(&self.place, self.next.take()?, BATCH, self.text.as_deref()) {
+            match self.admin.page(
+                &self.place,
+                self.place.listing(),
+                self.next.take()?,
+                BATCH,
+                self.text.as_deref(),
+            ) {
                 Ok(page) => (self.ready, self.next) = (page.entries.into_iter(), page.next),
                 Err(error) => return Some(Err(error)),
             }

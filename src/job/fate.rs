@@ -62,7 +62,9 @@ pub(crate) struct Finish {
 pub(crate) enum Destination {
     Nowhere,
     /// The front of its queue, bytes unchanged.
-    Queue,
+    Front,
+    /// The back of its queue, bytes unchanged.
+    Back,
     Retry {
         payload: String,
         wait: Duration,
@@ -86,7 +88,8 @@ pub(crate) enum Tally {
 
 impl Finish {
     pub const DONE: Self = Self::plain(Destination::Nowhere, Tally::Processed);
-    pub const HAND_BACK: Self = Self::plain(Destination::Queue, Tally::Neither);
+    pub const HAND_BACK: Self = Self::plain(Destination::Front, Tally::Neither);
+    pub const SEND_TO_BACK: Self = Self::plain(Destination::Back, Tally::Neither);
 
     pub const fn plain(destination: Destination, tally: Tally) -> Self {
         Self { destination, tally, lock: None, whole_seconds: false }

@@ -57,7 +57,7 @@ impl JobOptions {
     }
 
     /// Sends the job to `dead`, unrun, if its first attempt has not started this long after it
-    /// fell due.
+    /// fell due. An attempt that shutdown hands back counts as not started.
     pub fn expires_in(mut self, wait: Duration) -> Self {
         self.expires_in = Some(bounded(wait));
         self

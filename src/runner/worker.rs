@@ -90,28 +90,27 @@ impl Worker<'_> {
         let node = self.node;
         let started = Instant::now();
         let may_start = node.lease.covers(term, started) && !node.stop.requested.is_raised();
-        let (finish, took) = match may_start
-            .then(|| node.executor.run(&parcel, &self.seat, started))
-        {
-            Some(Ok((finish, outcome))) => {
-                if outcome == Outcome::UnknownClass {
-                    node.trouble.complain("unknown class", || {
+        let (finish, took) =
+            match may_start.then(|| node.executor.run(&parcel, &self.seat, started)) {
+                Some(Ok((finish, outcome))) => {
+                    if outcome == Outcome::UnknownClass {
+                        node.trouble.complain("unknown class", || {
                         let job = Named(JobSummary::new(&parcel.payload, &parcel.queue));
                         format!(
                             "{job} has an unknown class, and waits for a node that has its handler"
                         )
                     });
+                    }
+                    (finish, Some(started.elapsed()))
                 }
-                (finish, Some(started.elapsed()))
-            }
-            Some(Err(error)) => {
-                node.report("starting a unique job", &error);
-                // Without a pause, the job would be fetched and handed back in a hot loop.
-                node.stop.requested.rest_until(started + super::role::MAX_RETRY_WAIT);
-                (Finish::HAND_BACK, None)
-            }
-            None => (Finish::HAND_BACK, None),
-        };
+                Some(Err(error)) => {
+                    node.report("starting a unique job", &error);
+                    // Without a pause, the job would be fetched and handed back in a hot loop.
+                    node.stop.requested.rest_until(started + super::role::MAX_RETRY_WAIT);
+                    (Finish::HAND_BACK, None)
+                }
+                None => (Finish::HAND_BACK, None),
+            };
         self.seat.vacate();
         let finish = (!finish.is_plain_success()).then(|| Box::new(finish));
         node.tell_fetcher(Message::Finished { ticket, finish, took });

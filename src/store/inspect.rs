@@ -16,7 +16,10 @@ pub(super) const STEP_BYTES: usize = 512 << 10;
 #[derive(Clone, Copy)]
 pub(crate) enum Location<'a> {
     Queue(&'a str),
+    /// From the lowest score.
     Set(&'static str),
+    /// From the highest score.
+    NewestOf(&'static str),
 }
 
 impl Location<'_> {
@@ -24,6 +27,9 @@ impl Location<'_> {
         match self {
             Self::Queue(queue) => request["queue"] = queue.into(),
             Self::Set(set) => request["set"] = set.into(),
+            Self::NewestOf(set) => {
+                (request["set"], request["newest_first"]) = (set.into(), true.into())
+            }
         }
         request
     }

@@ -13,6 +13,8 @@ use super::socket::Socket;
 use super::{Steadiness, Store};
 use crate::error::{Error, ErrorKind, Result};
 
+const SHORTEST_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Effect {
     Reads,
@@ -31,6 +33,7 @@ pub(super) struct Request<'a> {
 pub(crate) struct Link {
     pub(super) store: Arc<Store>,
     pub(super) connection: Option<Connection>,
+    used_at: Instant,
     timeout: Duration,
     /// How long to keep asking a server that is loading, busy or failing over.
     patience: Duration,
@@ -45,7 +48,15 @@ impl Link {
         patience: Duration,
         steadiness: Option<Arc<Steadiness>>,
     ) -> Self {
-        Self { store, connection: None, timeout, patience, steadiness, interrupter: None }
+        Self {
+            store,
+            connection: None,
+            used_at: Instant::now(),
+            timeout,
+            patience,
+            steadiness,
+            interrupter: None,
+        }
     }
 
     /// A way for another thread to end this link for good.
@@ -160,7 +171,7 @@ impl Link {
                 );
                 Error::new(ErrorKind::OutcomeUnknown, message)
             })?;
-        self.connection = Some(connection);
+        (self.connection, self.used_at) = (Some(connection), Instant::now());
         if let Some(steadiness) = &self.steadiness {
             steadiness.note_reply(sent.elapsed().saturating_sub(request.blocks_for));
         }
@@ -178,7 +189,10 @@ impl Link {
             {
                 return Ok(connection);
             }
-            self.disconnect();
+            // A socket that was closed for being idle says nothing about the server.
+            if self.used_at.elapsed() < SHORTEST_IDLE_TIMEOUT {
+                self.disconnect();
+            }
         }
         self.interrupter.as_ref().map_or(Ok(()), |interrupter| interrupter.guard(None))?;
         let mut connection = self.store.topology.connect(self.timeout)?;

@@ -22,6 +22,9 @@ use crate::time::{self, millis};
 pub(crate) struct Session<'a> {
     pub node: &'a str,
     pub epoch: &'a str,
+    /// The last step that is known to have run. A watcher, which races with later ones, has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_step: Option<&'a str>,
     /// Names a request that finishes jobs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<&'a str>,
@@ -39,6 +42,8 @@ pub(crate) struct Exchange<'a> {
 #[derive(Serialize)]
 pub(crate) struct LaneRequest<'a> {
     pub queue: &'a str,
+    /// Jobs received from this queue in this epoch.
+    pub taken: u64,
     pub take: usize,
     /// Slots and starts are scarce in a limited queue, so none is spent on a prefetch.
     pub take_limited: usize,
@@ -68,7 +73,7 @@ pub(crate) enum Supply {
     Paused,
     /// With the wait that a rate limit calls for, or zero when slots are what is lacking.
     Limited(Duration),
-    /// The queue has a limit, and the node no free thread.
+    /// The queue has a limit, and the job would only have been prefetched.
     Saturated,
     /// The node's key is missing.
     Lapsed,
@@ -185,14 +190,15 @@ impl Link {
         &mut self,
         session: Session<'_>,
         queue: &str,
+        taken: u64,
         moves: &[Move<'_>],
         dead: DeadLimits,
     ) -> Result<Option<Answer<Vec<usize>>>> {
         let mut arguments = Arguments::default();
         let moves =
             moves.iter().map(|planned| MoveArgument::new(planned, &mut arguments)).collect();
-        let arguments =
-            self.dated(arguments, &Settle { session, queue, moves, dead: dead_argument(dead) });
+        let arguments = self
+            .dated(arguments, &Settle { session, queue, taken, moves, dead: dead_argument(dead) });
         let reply: Option<(Vec<u8>, Vec<usize>)> = self.run(&script::SETTLE, arguments)?;
         Ok(reply.map(|(complaint, refused)| Answer::new(refused, &complaint)))
     }
@@ -224,6 +230,7 @@ struct Settle<'a> {
     #[serde(flatten)]
     session: Session<'a>,
     queue: &'a str,
+    taken: u64,
     moves: Vec<MoveArgument<'a>>,
     dead: serde_json::Value,
 }
@@ -249,7 +256,8 @@ impl<'a> MoveArgument<'a> {
         let finish = planned.finish;
         let (to, payload, wait) = match &finish.destination {
             Destination::Nowhere => ("nowhere", None, Duration::ZERO),
-            Destination::Queue => ("queue", None, Duration::ZERO),
+            Destination::Front => ("front", None, Duration::ZERO),
+            Destination::Back => ("back", None, Duration::ZERO),
             Destination::Retry { payload, wait } => ("retry", Some(payload), *wait),
             Destination::Schedule { payload, wait } => ("schedule", Some(payload), *wait),
             Destination::Dead { payload } => ("dead", Some(payload), Duration::ZERO),

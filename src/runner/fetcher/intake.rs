@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Fetcher, LaneId, Ticket};
+use super::{Fetcher, Lane, LaneId, Ticket};
 use crate::error::{ErrorKind, Result};
 use crate::job::Finish;
 use crate::runner::Parcel;
@@ -14,32 +14,32 @@ use crate::store::{LaneReply, SUSPECT_AT, Supply, Watched};
 
 /// Beyond this many bytes held, only free threads are fed.
 const PREFETCH_BYTES: usize = 2 << 20;
-/// Finished jobs that Redis will not take, and suspects, may pile up only so far.
+/// Finished jobs that Redis will not take may pile up only so far.
 const MAX_UNSETTLED: usize = 4096;
-const MAX_SUSPECTS: usize = 32;
 
 impl Fetcher<'_> {
     /// How many jobs the node would take now.
     pub(super) fn appetite(&self, now: Instant) -> usize {
-        let (mut outstanding, mut held, mut bytes) = (0, 0, 0);
-        for lane in self.lanes.values() {
-            outstanding += lane.outstanding;
-            held += lane.ledger.len();
-            bytes += lane.ledger.bytes();
-        }
+        let unsettled = self.total(|lane| lane.ledger.len().saturating_sub(lane.outstanding));
         let most_bytes = self
             .threads
             .saturating_mul(self.node.store.config.max_job_bytes)
             .saturating_add(PREFETCH_BYTES);
-        let is_clogged = held >= outstanding + MAX_UNSETTLED
-            || self.suspects.len() >= MAX_SUSPECTS
-            || bytes >= most_bytes;
-        if self.is_draining || is_clogged {
-            return 0;
-        }
-        let window =
-            if bytes < PREFETCH_BYTES { self.prefetch.window(self.threads, now) } else { 0 };
-        (self.threads + window + self.suspects.len()).saturating_sub(outstanding)
+        let is_clogged =
+            unsettled >= MAX_UNSETTLED || self.total(|lane| lane.ledger.bytes()) >= most_bytes;
+        if self.is_draining || is_clogged { 0 } else { self.free_places(now) }
+    }
+
+    /// How many more jobs the workers should be offered: the free threads and the prefetch.
+    pub(super) fn free_places(&self, now: Instant) -> usize {
+        let may_prefetch = self.total(|lane| lane.ledger.bytes()) < PREFETCH_BYTES;
+        let window = if may_prefetch { self.prefetch.window(self.threads, now) } else { 0 };
+        let offered = self.total(|lane| lane.outstanding) - self.suspects.waiting();
+        (self.threads + window).saturating_sub(offered)
+    }
+
+    fn total(&self, of: impl Fn(&Lane) -> usize) -> usize {
+        self.lanes.values().map(of).sum()
     }
 
     /// Books a fetch's jobs and passes them on. Without a term they go straight back.
@@ -52,6 +52,7 @@ impl Fetcher<'_> {
     ) {
         let Some(lane) = self.lanes.get_mut(&id) else { return };
         let mut offered = 0;
+        lane.taken += reply.jobs.len() as u64;
         for (payload, crashes) in reply.jobs {
             let payload = Arc::new(payload);
             let ticket =
@@ -67,7 +68,7 @@ impl Fetcher<'_> {
                 term,
             };
             if (SUSPECT_AT..MAX_CRASHES).contains(&crashes) {
-                self.suspects.push_back(delivery);
+                self.suspects.admit(delivery, now);
             } else {
                 self.node.handoff.offer(delivery);
                 offered += 1;
@@ -102,7 +103,8 @@ impl Fetcher<'_> {
         let is_current = self.epoch.as_ref() == Some(&permit.epoch);
         match result {
             Ok(Watched { was_woken, reply: Some(mut reply) }) if is_current => {
-                lane.note_watch(was_woken && reply.jobs.is_empty(), now);
+                let has_found = !reply.jobs.is_empty() || matches!(reply.supply, Supply::Saturated);
+                lane.note_watch(was_woken && !has_found, now);
                 // The node may have filled up while the watcher waited.
                 let has_room = has_appetite && lane.room(self.threads, now) > 0;
                 if !has_room && !reply.jobs.is_empty() {
@@ -129,12 +131,7 @@ impl Fetcher<'_> {
         self.prefetch.forget();
     }
 
-    pub(super) fn release_suspects(&mut self) {
-        let suspects = self.suspects.drain(..).collect();
-        self.hand_back(suspects);
-    }
-
-    fn hand_back(&mut self, deliveries: Vec<Delivery>) {
+    pub(super) fn hand_back(&mut self, deliveries: Vec<Delivery>) {
         let now = Instant::now();
         for Delivery { ticket, .. } in deliveries {
             self.finish(ticket, Some(Box::new(Finish::HAND_BACK)), now);

@@ -23,6 +23,8 @@ pub(super) struct Lane {
     pub weight: u32,
     pub thread_cap: Option<usize>,
     pub progress: f64,
+    /// Jobs received in this epoch.
+    pub taken: u64,
     /// Jobs taken and not yet back from a worker.
     pub outstanding: usize,
     pub is_paused_here: bool,
@@ -63,6 +65,7 @@ impl Lane {
             weight: 1,
             thread_cap: None,
             progress: 0.0,
+            taken: 0,
             outstanding: 0,
             is_paused_here: false,
             is_leaving: false,
@@ -158,7 +161,14 @@ impl Lane {
         }
     }
 
+    /// Leaves the queue alone for a moment, since what it gives would only be sent back.
+    pub fn rest(&mut self, now: Instant) {
+        self.fetch_at = self.fetch_at.max(now + jittered(LONGEST_RACE_REST));
+        self.is_drained = false;
+    }
+
     pub fn note_new_session(&mut self, now: Instant) {
+        self.taken = 0;
         self.is_drained = false;
         self.check_at = self.check_at.min(now.max(self.fetch_at));
     }

@@ -118,8 +118,11 @@ impl Ledger {
             entry.is_sent = true;
             bytes += entry.payload.len();
             // Returning from a job clears its name; a job that goes back keeps the count it came with.
-            let crashes =
-                if matches!(finish.destination, Destination::Queue) { entry.crashes } else { 0 };
+            let crashes = if matches!(finish.destination, Destination::Front | Destination::Back) {
+                entry.crashes
+            } else {
+                0
+            };
             moves.push(Move {
                 position: at + 1,
                 finish,

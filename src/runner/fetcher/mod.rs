@@ -7,15 +7,15 @@ mod ledger;
 mod prefetch;
 mod requests;
 mod shares;
+mod suspects;
 mod watcher;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
 
-use super::handoff::Delivery;
 use super::node::Node;
 use super::role::RetryWait;
 use crate::error::Result;
@@ -23,6 +23,7 @@ use crate::job::Finish;
 use crate::store::{Link, Watched};
 use lane::Lane;
 use prefetch::Prefetch;
+use suspects::Suspects;
 use watcher::{Permit, Watcher};
 
 /// Also the lanes' strict order.
@@ -72,10 +73,10 @@ pub(super) struct Fetcher<'a> {
     retry: RetryWait,
     /// The number of the last request that finished jobs.
     step: u64,
+    /// The last such request that Redis is known to have run.
+    last_step: String,
     retry_refused_at: Option<Instant>,
-    /// Jobs that have been held through crashes, waiting to run one at a time.
-    suspects: VecDeque<Delivery>,
-    on_trial: Option<Ticket>,
+    suspects: Suspects,
     is_draining: bool,
     is_quitting: bool,
 }
@@ -95,9 +96,9 @@ impl<'a> Fetcher<'a> {
             reopen_at: Instant::now(),
             retry: RetryWait::new(node),
             step: 0,
+            last_step: String::new(),
             retry_refused_at: None,
-            suspects: VecDeque::new(),
-            on_trial: None,
+            suspects: Suspects::default(),
             is_draining: false,
             is_quitting: false,
         }
@@ -111,6 +112,7 @@ impl<'a> Fetcher<'a> {
             if recall_at.is_some_and(|at| at <= now) {
                 self.recall();
             }
+            self.pass_on_suspects(now);
             let is_busy = self.talk_to_redis(now);
             self.post_watchers(now);
             self.tidy_lanes();
@@ -133,6 +135,7 @@ impl<'a> Fetcher<'a> {
             self.epoch.is_none().then_some(self.reopen_at),
             self.retry_refused_at.filter(|at| *at > now),
             recall_at,
+            self.suspects.next_overdue(),
         ];
         let lanes = self.lanes.values().filter_map(|lane| lane.next_change(now));
         own.into_iter().flatten().chain(lanes).fold(now + Duration::from_secs(1), Instant::min)
@@ -175,7 +178,7 @@ impl<'a> Fetcher<'a> {
     }
 
     fn finish(&mut self, ticket: Ticket, finish: Option<Box<Finish>>, now: Instant) {
-        self.on_trial.take_if(|on_trial| *on_trial == ticket);
+        self.suspects.note_finish(ticket);
         if let Some(lane) = self.lanes.get_mut(&ticket.lane) {
             lane.note_finish(now);
             lane.ledger.finish(ticket.serial, finish);
@@ -235,7 +238,7 @@ impl<'a> Fetcher<'a> {
             return;
         }
         for lane in self.lanes.values_mut().filter(|lane| lane.may_watch(threads, now)) {
-            let permit = Permit { epoch: Arc::clone(epoch), term };
+            let permit = Permit { epoch: Arc::clone(epoch), term, taken: lane.taken };
             lane.watcher.grant(permit.clone());
             lane.permit = Some(permit);
         }

@@ -58,6 +58,7 @@ impl Fetcher<'_> {
             return Ok(());
         };
         let has_last_step_run = opened.step == self.step.to_string();
+        self.last_step = opened.step;
         let (mut lost, now) = (0, Instant::now());
         for (lane, list) in self.lanes.values_mut().zip(opened.lists) {
             if has_last_step_run {
@@ -103,23 +104,34 @@ impl Fetcher<'_> {
                 });
                 self.step += 1;
                 let step = self.step.to_string();
-                let session = Session { node: &node.identity.node, epoch, step: Some(&step) };
-                let answer =
-                    match self.link.settle(session, &lane.queue, &moves, node.settings.dead) {
-                        Err(error) if error.is_lost_contact() => return Err(error),
-                        // One queue's broken key must not hold up the others.
-                        Err(error) => {
-                            node.report(&format!("queue {}", lane.queue), &error);
-                            lane.ack_at = now + MAX_RETRY_WAIT;
-                            None
-                        }
-                        Ok(answer) => answer,
-                    };
+                let session = Session {
+                    node: &node.identity.node,
+                    epoch,
+                    last_step: Some(&self.last_step),
+                    step: Some(&step),
+                };
+                let answer = match self.link.settle(
+                    session,
+                    &lane.queue,
+                    lane.taken,
+                    &moves,
+                    node.settings.dead,
+                ) {
+                    Err(error) if error.is_lost_contact() => return Err(error),
+                    // One queue's broken key must not hold up the others.
+                    Err(error) => {
+                        node.report(&format!("queue {}", lane.queue), &error);
+                        lane.ack_at = now + MAX_RETRY_WAIT;
+                        None
+                    }
+                    Ok(answer) => answer,
+                };
                 let Some(answer) = answer else {
                     lane.ledger.unsend();
                     self.end_epoch(now);
                     return Ok(true);
                 };
+                self.last_step = step;
                 let refused = node.heed("finishing jobs", answer);
                 lane.ledger.confirm_sent(&refused);
                 if !refused.is_empty() {
@@ -162,12 +174,18 @@ impl Fetcher<'_> {
             let lane = &self.lanes[id];
             LaneRequest {
                 queue: &lane.queue,
+                taken: lane.taken,
                 take: *take,
                 take_limited: threads.saturating_sub(lane.outstanding),
                 ack: ack.take(),
             }
         });
-        let session = Session { node: &node.identity.node, epoch, step: has_acks.then_some(&step) };
+        let session = Session {
+            node: &node.identity.node,
+            epoch,
+            last_step: Some(&self.last_step),
+            step: has_acks.then_some(&step),
+        };
         let exchange = Exchange { session, jobs, bytes: BATCH_BYTES, lanes: lanes.collect() };
 
         let sent = Instant::now();
@@ -177,6 +195,9 @@ impl Fetcher<'_> {
             return Ok(true);
         };
         let now = Instant::now();
+        if has_acks {
+            self.last_step = step;
+        }
         self.prefetch.note_round_trip(now - sent);
         for ((id, take, _), reply) in plan.into_iter().zip(node.heed("counting jobs", answer)) {
             let Some(lane) = self.lanes.get_mut(&id) else { continue };
@@ -211,12 +232,17 @@ impl Fetcher<'_> {
     /// How many of `jobs` each lane may take, in the order in which Redis should serve them.
     fn shares(&mut self, jobs: usize, epoch: &str, now: Instant) -> Vec<(LaneId, usize)> {
         let threads = self.threads;
+        let is_strict = self.node.settings.strict_order;
+        let may_fetch = |lane: &super::Lane| jobs > 0 && lane.may_fetch(epoch, threads, now);
+        // A share given to an empty queue is taken from those with a backlog. Its watcher will tell.
+        let skips_drained =
+            !is_strict && self.lanes.values().any(|lane| may_fetch(lane) && !lane.is_drained);
         let (mut open, shut): (Vec<_>, Vec<_>) = self
             .lanes
             .iter_mut()
-            .partition(|(_, lane)| jobs > 0 && lane.may_fetch(epoch, threads, now));
+            .partition(|(_, lane)| may_fetch(lane) && !(skips_drained && lane.is_drained));
         let mut shares: Vec<_> = shut.into_iter().map(|(id, _)| (*id, 0)).collect();
-        if self.node.settings.strict_order {
+        if is_strict {
             shares.extend(open.iter().map(|(id, lane)| (**id, lane.room(threads, now).min(jobs))));
             return shares;
         }
@@ -236,31 +262,5 @@ impl Fetcher<'_> {
             shares.push((*id, claim.share));
         }
         shares
-    }
-
-    /// Starts the next suspect once the last is over. Its crash is counted beforehand, since a job
-    /// that kills the process leaves no time to do so afterwards. Every earlier finish has been
-    /// sent by now, so no other suspect can be blamed along with it.
-    fn try_suspect(&mut self, now: Instant) -> Result<bool> {
-        let has_room = self.node.handoff.waiting() < self.prefetch.window(self.threads, now)
-            || self.has_free_thread();
-        let Some(suspect) = self.suspects.front().filter(|_| self.on_trial.is_none() && has_room)
-        else {
-            return Ok(false);
-        };
-        let parcel = &suspect.parcel;
-        self.link.accuse(&parcel.queue, &parcel.payload, parcel.crashes + 1)?;
-        if let Some(suspect) = self.suspects.pop_front() {
-            self.on_trial = Some(suspect.ticket);
-            self.node.handoff.offer(suspect);
-            self.node.handoff.ring();
-            self.prefetch.note_offer(1, now);
-        }
-        Ok(true)
-    }
-
-    fn has_free_thread(&self) -> bool {
-        self.lanes.values().map(|lane| lane.outstanding).sum::<usize>()
-            < self.threads + self.suspects.len()
     }
 }

@@ -21,6 +21,7 @@ const WAIT: Duration = Duration::from_secs(1);
 pub(in crate::runner) struct Permit {
     pub epoch: Arc<str>,
     pub term: Term,
+    pub taken: u64,
 }
 
 pub(super) struct Watcher {
@@ -39,11 +40,18 @@ impl Watcher {
                     session: Session {
                         node: &node.identity.node,
                         epoch: &permit.epoch,
+                        last_step: None,
                         step: None,
                     },
                     jobs: 1,
                     bytes: 1,
-                    lanes: vec![LaneRequest { queue: &queue, take: 1, take_limited: 1, ack: None }],
+                    lanes: vec![LaneRequest {
+                        queue: &queue,
+                        taken: permit.taken,
+                        take: 1,
+                        take_limited: 1,
+                        ack: None,
+                    }],
                 };
                 let result = Box::new(link.watch(&queue, WAIT, &exchange));
                 node.tell_fetcher(Message::Watched { lane, result });

@@ -1,11 +1,12 @@
 -- The fast path: drops finished jobs from a node's lists, and takes the next ones.
 --
--- Request: node, epoch, step?, day, jobs and bytes (the most to take in all), and lanes, each with
---   queue, take (the most to take), take_limited (the same, if the queue has a limit), and for its
---   finished jobs either drop (their positions), or span and keep (all positions up to span but these).
+-- Request: node, epoch, last_step (absent from a watcher), step?, day, jobs and bytes (the most to
+--   take in all), and lanes, each with queue, taken, take (the most to take), take_limited (the same,
+--   if the queue has a limit), and for its finished jobs either drop (their positions), or span and
+--   keep (all positions up to span but these).
 -- Reply: nil if the epoch has ended; else { complaint, lanes }, each lane being
 --   { acknowledged, status, detail, jobs oldest first, crash counts or {} }.
--- Status: more, empty, paused, limited (detail: ms to wait), saturated (take_limited was 0), lapsed,
+-- Status: more, empty, paused, limited (detail: ms to wait), saturated (no job may be prefetched), lapsed,
 --   diverged, error (detail: why).
 
 allow_over_maxmemory()
@@ -81,7 +82,8 @@ local function take(lane, length)
   local record_starts, wait
   if limit or rate then
     wanted = math.min(wanted, lane.take_limited)
-    if wanted == 0 then return 'saturated' end
+    -- A watcher's node may have filled up since, and a start that is spent cannot be given back.
+    if wanted == 0 or (rate and not request.last_step) then return 'saturated' end
   end
   if limit then wanted = math.min(wanted, free_slots(queue, limit, length)) end
   if rate and wanted > 0 then wanted, wait, record_starts = rate_allowance(queue, rate, wanted) end
@@ -92,6 +94,7 @@ local function take(lane, length)
   local crashes = crash_counts(queue, jobs)
   call('SADD', key('verk_nodes'), node)
   call('SADD', node_queues_key(node), queue)
+  call('HINCRBY', session, 'taken:' .. queue, #jobs)
   if record_starts then record_starts(#jobs) end
   call('LPUSH', in_progress_key(queue, node), unpack(jobs))
   call('LTRIM', source, 0, -#jobs - 1)
@@ -100,7 +103,7 @@ local function take(lane, length)
 end
 
 local function serve(lane)
-  local before = trusted_length(lane.queue)
+  local before = trusted_length(lane.queue, lane.taken)
   if not before then return { 0, 'diverged', '', {}, {} } end
   local length = acknowledge(lane, before)
   local ok, status, detail, jobs, crashes = pcall(take, lane, length)

@@ -16,6 +16,7 @@ for i, queue in ipairs(request.queues) do
   -- A key of the wrong type holds no job. The next exchange reports it.
   local ok, list = pcall(call, 'LRANGE', in_progress_key(queue, node), 0, -1)
   lists[i] = ok and list or {}
+  call('HDEL', session, 'taken:' .. queue)
   pcall(record_held, queue, node, #lists[i])
   pcall(call, 'SADD', node_queues_key(node), queue)
   pcall(call, 'SADD', key('queues'), queue)

@@ -1,21 +1,22 @@
 -- Every finish that is more than a plain success: retry, snooze, dead, discard, hand back, and
 -- successes that free a lock or clear a crash count.
 --
--- Request: node, epoch, step, day, queue, dead (its limits), and moves, newest job first, each with
---   position, to (nowhere, queue, retry, schedule or dead), payload? (an index into ARGV), wait_ms,
---   whole_seconds, processed, failed, lock?, crashes? (the count to leave; 0 clears it).
+-- Request: node, epoch, last_step, step, day, queue, taken, dead (its limits), and moves, newest job
+--   first, each with position, to (nowhere, front or back of the queue, retry, schedule or dead),
+--   payload? (an index into ARGV), wait_ms, whole_seconds, processed, failed, lock?, and crashes?
+--   (the count to leave; 0 clears it).
 -- Reply: nil if the epoch has ended or the list has diverged; else { complaint, refused positions }.
 
 allow_over_maxmemory()
 if not enter_session() then return false end
 local queue, time = request.queue, now()
-local length = trusted_length(queue)
+local length = trusted_length(queue, request.taken)
 if not length then return false end
 local list = in_progress_key(queue, request.node)
 
 local function write_destination(move)
-  if move.to == 'queue' then
-    call('RPUSH', key('queue', queue), call('LINDEX', list, -move.position))
+  if move.to == 'front' or move.to == 'back' then
+    call(move.to == 'front' and 'RPUSH' or 'LPUSH', key('queue', queue), call('LINDEX', list, -move.position))
   elseif move.to == 'dead' then
     bury(time, move.whole_seconds, ARGV[move.payload])
   elseif move.to ~= 'nowhere' then
