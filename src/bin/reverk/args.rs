@@ -1,0 +1,89 @@
+//! The commands and the options that they share. Each command's own options are beside its code.
+
+use std::ffi::OsString;
+
+use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
+
+use crate::{controls, doctor, jobs, transfer};
+
+const EXAMPLES: &str = "\
+Examples:
+  reverk enqueue SendInvoice '[42]' --queue billing --in 5m
+  reverk list dead --text timeout
+  reverk retry dead --class SendInvoice
+  reverk limit billing --concurrency 4 --rate 100/1m
+  reverk export queue:billing scheduled > jobs.jsonl
+
+It reads REDIS_URL and the REVERK_* variables, as a runner does.";
+
+/// Inspect and operate reverk's job queues
+#[derive(Parser)]
+#[command(name = "reverk", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+// The library reads the variables. Were clap to, it would show their values in the help.
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The server, in place of REDIS_URL
+    #[arg(long, global = true, value_name = "URL")]
+    pub redis_url: Option<String>,
+    /// The key prefix, in place of REVERK_NAMESPACE; '' for none
+    #[arg(long, global = true, value_name = "NAME")]
+    pub namespace: Option<String>,
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Count the jobs in each state
+    Stats,
+    /// Show each queue's size, latency and limits
+    Queues,
+    /// Show the nodes and the jobs that they are running
+    Nodes,
+    /// Show the cron entries of the live nodes
+    Cron,
+    /// Enqueue one job and print its id
+    Enqueue(jobs::EnqueueArgs),
+    /// List enqueued, scheduled, retrying or dead jobs
+    List(jobs::ListArgs),
+    /// Show one job in full, wherever it is
+    Show(jobs::ShowArgs),
+    /// Put scheduled, retrying or dead jobs into their queues now
+    Retry(jobs::ChangeArgs),
+    /// Delete jobs, by id or by filter
+    Delete(jobs::ChangeArgs),
+    /// Delete every job in a place
+    Clear(jobs::ClearArgs),
+    /// Stop all nodes from taking jobs from queues; running jobs go on
+    Pause(controls::QueueNames),
+    /// Let nodes take jobs from paused queues again
+    Resume(controls::QueueNames),
+    /// Show, set or lift a queue's fleet-wide limits
+    Limit(controls::LimitArgs),
+    /// Write jobs as JSON Lines, leaving them where they are
+    Export(transfer::ExportArgs),
+    /// Check a file of jobs, then enqueue them all
+    Import(transfer::ImportArgs),
+    /// Check the server and the fleet for what could lose or strand jobs
+    Doctor(doctor::DoctorArgs),
+    /// Serve the dashboard (not in this build: it needs the feature `web`)
+    Web {
+        #[arg(hide = true, allow_hyphen_values = true)]
+        ignored: Vec<OsString>,
+    },
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell that will read the script
+        shell: Shell,
+    },
+}

@@ -1,0 +1,120 @@
+//! `pause`, `resume` and `limit`.
+
+use reverk::Rate;
+use reverk::admin::Admin;
+use serde_json::json;
+
+use crate::failure::{Exit, Failure, Result};
+use crate::jobs::no_such_queue;
+use crate::overview::{rate_json, rate_text};
+use crate::terminal::{self, Output, count};
+use crate::times;
+
+#[derive(clap::Args)]
+pub struct QueueNames {
+    /// The queues' names
+    #[arg(required = true, value_name = "QUEUE")]
+    queues: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct LimitArgs {
+    /// The queue's name
+    queue: String,
+    /// The most jobs that the whole fleet may hold at once, or `none`
+    #[arg(long, value_name = "JOBS", value_parser = parse_concurrency)]
+    concurrency: Option<Limit<u32>>,
+    /// The most jobs that may start in a period, such as 10/s or 500/15m, or `none`
+    #[arg(long, value_name = "JOBS/PERIOD", value_parser = parse_rate)]
+    rate: Option<Limit<Rate>>,
+}
+
+/// A limit to set, or `None` to lift it.
+#[derive(Clone, Copy)]
+struct Limit<T>(Option<T>);
+
+pub fn pause(admin: &Admin, out: &Output, QueueNames { queues }: QueueNames) -> Result {
+    control_each(admin, &queues, Admin::pause)?;
+    let sentence = format!("Paused {}. Running jobs go on.", queues.join(", "));
+    out.outcome(&json!({ "paused": queues }), sentence)
+}
+
+pub fn resume(admin: &Admin, out: &Output, QueueNames { queues }: QueueNames) -> Result {
+    control_each(admin, &queues, Admin::resume)?;
+    out.outcome(&json!({ "resumed": queues }), format!("Resumed {}.", queues.join(", ")))
+}
+
+pub fn limit(admin: &Admin, out: &Output, args: LimitArgs) -> Result {
+    let LimitArgs { queue, concurrency, rate } = args;
+    if concurrency.is_some() || rate.is_some() {
+        control_each(admin, std::slice::from_ref(&queue), |admin, queue| {
+            // The rate goes first because it alone can be refused, and then nothing has changed.
+            rate.map_or(Ok(()), |Limit(rate)| admin.set_rate_limit(queue, rate))?;
+            concurrency.map_or(Ok(()), |Limit(jobs)| admin.set_limit(queue, jobs))
+        })?;
+    }
+    let known = admin.queues()?;
+    let (concurrency, rate) = match known.iter().find(|known| known.name == queue) {
+        Some(found) => (found.limit, found.rate_limit),
+        None if concurrency.is_none() && rate.is_none() => {
+            return Err(no_such_queue(&queue, &known));
+        }
+        None => (concurrency.and_then(|limit| limit.0), rate.and_then(|limit| limit.0)),
+    };
+    let at_once = concurrency.map_or("no limit on concurrency".to_owned(), |jobs| {
+        format!("at most {} at once", count(jobs.into(), "job"))
+    });
+    let pace =
+        rate.map_or("no rate limit".to_owned(), |rate| format!("a rate of {}", rate_text(rate)));
+    out.outcome(
+        &json!({ "queue": queue, "concurrency": concurrency, "rate": rate.map(rate_json) }),
+        format!("{queue}: {at_once}, {pace}."),
+    )
+}
+
+/// A queue may be set up before its first job, so an unknown name is only worth a warning.
+fn control_each(
+    admin: &Admin,
+    queues: &[String],
+    control: impl Fn(&Admin, &str) -> reverk::Result<()>,
+) -> Result {
+    let known = admin.queues()?;
+    for (done, queue) in queues.iter().enumerate() {
+        control(admin, queue).map_err(|error| match done {
+            0 => Failure::of_write(error),
+            _ => Failure::new(Exit::Incomplete, error)
+                .detail(format!("It did take effect for {}.", queues[..done].join(", "))),
+        })?;
+        if !known.iter().any(|known| known.name == *queue) {
+            terminal::warn(format!("no queue named \"{queue}\" was known; is it spelled right?"));
+        }
+    }
+    Ok(())
+}
+
+fn is_none(text: &str) -> bool {
+    text.trim().eq_ignore_ascii_case("none")
+}
+
+fn parse_concurrency(text: &str) -> Result<Limit<u32>, &'static str> {
+    match text.trim().parse() {
+        _ if is_none(text) => Ok(Limit(None)),
+        // Elsewhere 0 often means no limit; here it would stop the queue.
+        Ok(0) => Err("use `none` to lift the limit, or `reverk pause` to stop the queue"),
+        Ok(jobs) => Ok(Limit(Some(jobs))),
+        Err(_) => Err("expected a whole number of jobs, or `none`"),
+    }
+}
+
+fn parse_rate(text: &str) -> Result<Limit<Rate>, &'static str> {
+    if is_none(text) {
+        return Ok(Limit(None));
+    }
+    let rate = text.split_once('/').and_then(|(jobs, period)| {
+        let period = period.trim();
+        let implied = if period.starts_with(char::is_alphabetic) { "1" } else { "" };
+        let period = times::parse_duration(&format!("{implied}{period}")).ok()?;
+        Some(Rate::new(jobs.trim().parse().ok()?, period))
+    });
+    Ok(Limit(Some(rate.ok_or("expected jobs per period, such as 10/s or 500/15m, or `none`")?)))
+}

@@ -1,0 +1,93 @@
+//! Checks for jobs that nothing is going to run.
+
+use std::time::Duration;
+
+use reverk::admin::{Admin, NodeInfo, Orphan, QueueInfo, Totals};
+
+use super::{Finding, Status};
+use crate::failure::Result;
+use crate::terminal::count;
+use crate::times;
+
+/// A shorter wait may be a deploy, or a queue that Sidekiq's workers serve unseen.
+const LONG_WAIT: Duration = Duration::from_secs(60);
+
+pub fn examine(admin: &Admin, orphans: &[Orphan]) -> Result<Vec<Finding>> {
+    let (nodes, queues) = (admin.nodes()?, admin.queues()?);
+    let totals = admin.totals()?;
+    let or_ok = |check, findings: Vec<Finding>, message: String| match findings.is_empty() {
+        true => vec![Finding::new(check, Status::Ok, message)],
+        false => findings,
+    };
+    let of_queues = queues.iter().filter_map(|queue| queue_finding(queue, &nodes)).collect();
+    let of_orphans = orphans.iter().map(orphan_finding).collect();
+    let sections = [
+        or_ok("nodes", node_findings(&nodes, &totals), format!("{} alive", totals.nodes)),
+        or_ok("queues", of_queues, "no job waits in a queue that nobody serves".to_owned()),
+        or_ok("orphans", of_orphans, "every in-progress list has a registered node".to_owned()),
+    ];
+    Ok(sections.into_iter().flatten().collect())
+}
+
+fn node_findings(nodes: &[NodeInfo], totals: &Totals) -> Vec<Finding> {
+    let warning = |message: String| Finding::new("nodes", Status::Warning, message);
+    let mut findings = Vec::new();
+    if totals.nodes == 0 {
+        findings.push(warning("none is alive".to_owned()));
+    }
+    for node in nodes {
+        if !node.is_alive && node.held > 0 {
+            let message = format!("{} is dead and holds {}", node.id, count(node.held, "job"));
+            findings.push(match totals.nodes {
+                0 => Finding::new("nodes", Status::Problem, message)
+                    .advise("Start a node: it will put them back into their queues."),
+                _ => warning(message).advise("A live node will put them back shortly."),
+            });
+        }
+        for job in node.running.iter().filter(|job| job.is_stuck && node.is_alive) {
+            let message = format!("{} {} is stuck on {}", job.class, job.id, node.id);
+            findings.push(
+                warning(message).advise("It ignores its timeout; a restart of the node ends it."),
+            );
+        }
+    }
+    findings
+}
+
+fn queue_finding(queue: &QueueInfo, nodes: &[NodeInfo]) -> Option<Finding> {
+    let name = &queue.name;
+    if let Some(problem) = &queue.problem {
+        return Some(Finding::new("queues", Status::Problem, format!("{name}: {problem}")));
+    }
+    let waiting = count(queue.size, "job");
+    let serves = |node: &NodeInfo| {
+        node.is_alive && node.queues.contains(name) && !node.paused_queues.contains(name)
+    };
+    let (status, message, advice) = if queue.is_paused {
+        let message = format!("{name} is paused, with {waiting} waiting");
+        (Status::Warning, message, "`reverk resume QUEUE` starts it again.")
+    } else if queue.limit == Some(0) {
+        let message = format!("{name} has a limit of 0, with {waiting} waiting");
+        (Status::Warning, message, "`reverk limit QUEUE --concurrency none` lifts it.")
+    } else if queue.size > 0 && !nodes.iter().any(serves) {
+        let wait = times::rough(queue.latency);
+        (
+            if queue.latency < LONG_WAIT { Status::Warning } else { Status::Problem },
+            format!("no live node serves {name}, with {waiting} waiting for up to {wait}"),
+            "Add it to a node's REVERK_QUEUES. Sidekiq's own workers are not seen here.",
+        )
+    } else {
+        return None;
+    };
+    Some(Finding::new("queues", status, message).advise(advice))
+}
+
+fn orphan_finding(orphan: &Orphan) -> Finding {
+    Finding::new("orphans", Status::Problem, describe(orphan))
+        .advise("If that node is gone, run `reverk doctor --restore-orphans`.")
+}
+
+pub fn describe(orphan: &Orphan) -> String {
+    let Orphan { queue, node, jobs, .. } = orphan;
+    format!("the unregistered node {node} holds {} of queue {queue}", count(*jobs, "job"))
+}

@@ -1,0 +1,118 @@
+//! `doctor`: what could lose or strand jobs, and what to do about it.
+
+mod fleet;
+mod server;
+
+use reverk::admin::{Admin, Orphan};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::failure::{Exit, Failure, Result};
+use crate::terminal::{self, Cell, Column, Consent, Output, Table, Tone, count};
+
+#[derive(clap::Args)]
+pub struct DoctorArgs {
+    /// Put the jobs of in-progress lists that no registered node owns back into their queues
+    #[arg(long)]
+    restore_orphans: bool,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Ok,
+    /// The server would not say.
+    Unknown,
+    Warning,
+    Problem,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    check: &'static str,
+    status: Status,
+    message: String,
+    advice: Option<&'static str>,
+}
+
+impl Finding {
+    fn new(check: &'static str, status: Status, message: impl Into<String>) -> Self {
+        Self { check, status, message: message.into(), advice: None }
+    }
+
+    fn advise(self, advice: &'static str) -> Self {
+        Self { advice: Some(advice), ..self }
+    }
+}
+
+pub fn run(admin: &Admin, out: &Output, args: DoctorArgs) -> Result {
+    let mut findings = server::examine(admin)?;
+    let restored = if args.restore_orphans { restore(admin, &args.consent)? } else { 0 };
+    let orphans = admin.orphans()?;
+    findings.extend(fleet::examine(admin, &orphans)?);
+
+    let problems = findings.iter().filter(|finding| finding.status == Status::Problem).count();
+    if out.is_json {
+        let orphan =
+            |list: &Orphan| json!({ "queue": list.queue, "node": list.node, "jobs": list.jobs });
+        out.json(&json!({
+            "healthy": problems == 0,
+            "findings": findings,
+            "orphans": Vec::from_iter(orphans.iter().map(orphan)),
+            "restored": restored,
+        }))?;
+    } else {
+        if args.restore_orphans {
+            out.line(format!("Put {} back.", count(restored, "job")))?;
+        }
+        out.table(&table(&findings))?;
+    }
+    match problems {
+        0 => Ok(()),
+        _ => Err(Failure::new(
+            Exit::Unhealthy,
+            format!("found {}", count(problems as u64, "problem")),
+        )),
+    }
+}
+
+fn restore(admin: &Admin, consent: &Consent) -> Result<u64> {
+    let orphans = admin.orphans()?;
+    if orphans.is_empty() {
+        return Ok(0);
+    }
+    if !consent.is_given() {
+        for orphan in &orphans {
+            terminal::note(fleet::describe(orphan));
+        }
+        terminal::warn(
+            "a running Verk node with a fixed id looks the same, and its jobs would run twice",
+        );
+    }
+    let jobs = count(orphans.iter().map(|orphan| orphan.jobs).sum(), "job");
+    consent.ask(&format!("put {jobs} back to be run"))?;
+    orphans.iter().map(|orphan| admin.restore(orphan)).sum::<reverk::Result<u64>>().map_err(
+        |error| {
+            Failure::new(Exit::Incomplete, error).detail("No job is lost: run the command again.")
+        },
+    )
+}
+
+fn table(findings: &[Finding]) -> Table {
+    let mut table = Table::new([Column::Name(""), Column::Name(""), Column::Prose("")]);
+    for finding in findings {
+        let status = match finding.status {
+            Status::Ok => Cell::new("ok", Tone::Good),
+            Status::Unknown => "unknown".into(),
+            Status::Warning => Cell::new("warning", Tone::Caution),
+            Status::Problem => Cell::new("problem", Tone::Bad),
+        };
+        table.row([status, finding.check.into(), (&finding.message).into()]);
+        if let Some(advice) = finding.advice {
+            table.row(["".into(), "".into(), advice.into()]);
+        }
+    }
+    table
+}

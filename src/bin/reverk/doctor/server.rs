@@ -1,0 +1,112 @@
+//! Checks of Redis itself.
+
+use std::time::{Duration, Instant, SystemTime};
+
+use indicatif::HumanBytes;
+use reverk::admin::{Admin, ServerInfo};
+
+use super::{Finding, Status};
+use crate::failure::Result;
+use crate::times;
+
+const TOLERABLE_SKEW: Duration = Duration::from_secs(1);
+
+pub fn examine(admin: &Admin) -> Result<Vec<Finding>> {
+    let server = admin.server()?;
+    let or_unknown = |check, finding: Option<Finding>| {
+        finding.unwrap_or(Finding::new(check, Status::Unknown, "the server does not say"))
+    };
+    Ok(vec![
+        or_unknown("version", version(&server)),
+        or_unknown("eviction", eviction(&server)),
+        or_unknown("memory", memory(&server)),
+        or_unknown("persistence", persistence(&server)),
+        clock(admin)?,
+    ])
+}
+
+/// The library refuses to talk to a server that is too old, so this one will do.
+fn version(server: &ServerInfo) -> Option<Finding> {
+    let (name, version) = (server.name.as_ref()?, server.version.as_ref()?);
+    Some(Finding::new("version", Status::Ok, format!("{name} {version}")))
+}
+
+fn eviction(server: &ServerInfo) -> Option<Finding> {
+    let (status, message) = match server.eviction_policy.as_deref()? {
+        "noeviction" => return Some(Finding::new("eviction", Status::Ok, "noeviction")),
+        policy if server.max_memory == Some(0) => {
+            (Status::Warning, format!("{policy}, which will evict keys once maxmemory is set"))
+        }
+        policy if policy.starts_with("volatile") => (
+            Status::Problem,
+            format!("{policy} may evict heartbeats and locks, so that jobs run twice"),
+        ),
+        policy => (Status::Problem, format!("{policy} may evict whole queues")),
+    };
+    Some(Finding::new("eviction", status, message).advise("Set maxmemory-policy to noeviction."))
+}
+
+fn memory(server: &ServerInfo) -> Option<Finding> {
+    let (used, max) = (server.used_memory?, server.max_memory?);
+    if max == 0 {
+        let message = format!("{} used, with no limit", HumanBytes(used));
+        return Some(Finding::new("memory", Status::Ok, message));
+    }
+    let message = format!("{} used of {}", HumanBytes(used), HumanBytes(max));
+    let status = match used as f64 / max as f64 {
+        ..0.9 => return Some(Finding::new("memory", Status::Ok, message)),
+        ..1.0 => Status::Warning,
+        _ => Status::Problem,
+    };
+    let advice = "Raise maxmemory or clear jobs: a full server takes no new ones.";
+    Some(Finding::new("memory", status, message).advise(advice))
+}
+
+fn persistence(server: &ServerInfo) -> Option<Finding> {
+    let risk = match (server.append_only?, server.snapshots) {
+        (true, _) => {
+            let fsync = server.append_fsync.as_ref().map(|when| format!(", appendfsync {when}"));
+            let message = format!("append-only file{}", fsync.unwrap_or_default());
+            return Some(Finding::new("persistence", Status::Ok, message));
+        }
+        (false, Some(true)) => "snapshots only: a crash of Redis loses the jobs since the last one",
+        (false, Some(false)) => "none: a restart of Redis loses every job",
+        (false, None) => "no append-only file: a crash of Redis may lose jobs",
+    };
+    Some(Finding::new("persistence", Status::Warning, risk).advise("Set appendonly to yes."))
+}
+
+fn clock(admin: &Admin) -> Result<Finding> {
+    let start = Instant::now();
+    let theirs = admin.now()?;
+    let round_trip = start.elapsed();
+    Ok(judge_clock(SystemTime::now() - round_trip / 2, theirs, round_trip))
+}
+
+fn judge_clock(ours: SystemTime, theirs: SystemTime, round_trip: Duration) -> Finding {
+    let (skew, side) = match ours.duration_since(theirs) {
+        Ok(skew) => (skew, "ahead of"),
+        Err(behind) => (behind.duration(), "behind"),
+    };
+    if skew <= TOLERABLE_SKEW + round_trip / 2 {
+        let bound = times::rough(skew + round_trip / 2 + Duration::from_millis(1));
+        return Finding::new("clock", Status::Ok, format!("this host is within {bound} of Redis"));
+    }
+    let message = format!("this host is {} {side} Redis", times::rough(skew));
+    Finding::new("clock", Status::Warning, message)
+        .advise("Jobs fall due by Redis's clock. Keep both in time with NTP.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_is_off_only_beyond_what_the_round_trip_explains() {
+        let (now, seconds) = (SystemTime::now(), Duration::from_secs);
+        assert!(judge_clock(now + seconds(3), now, seconds(6)).status == Status::Ok);
+        let behind = judge_clock(now, now + seconds(90), seconds(0));
+        assert!(behind.status == Status::Warning);
+        assert_eq!(behind.message, "this host is 1m 30s behind Redis");
+    }
+}

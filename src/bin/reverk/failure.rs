@@ -1,0 +1,71 @@
+//! Why a command failed, and the exit code that says so.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use reverk::ErrorKind;
+
+use crate::terminal;
+
+pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
+
+/// Scripts rely on these numbers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exit {
+    Failed = 1,
+    /// clap uses the same code for a bad command line.
+    BadInput = 2,
+    NotFound = 3,
+    Unreachable = 4,
+    Incomplete = 5,
+    NotConfirmed = 6,
+    Unhealthy = 7,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    exit: Exit,
+    message: String,
+    details: Vec<String>,
+}
+
+impl Failure {
+    pub fn new(exit: Exit, message: impl Display) -> Self {
+        Self { exit, message: message.to_string(), details: Vec::new() }
+    }
+
+    /// For a request that writes, where a lost answer leaves the outcome in doubt.
+    pub fn of_write(error: reverk::Error) -> Self {
+        match error.kind() {
+            ErrorKind::OutcomeUnknown | ErrorKind::NotReplicated => {
+                Self::new(Exit::Incomplete, error)
+            }
+            _ => error.into(),
+        }
+    }
+
+    /// Adds a line below the message.
+    pub fn detail(mut self, line: impl Display) -> Self {
+        self.details.push(line.to_string());
+        self
+    }
+
+    pub fn report(self) -> ExitCode {
+        terminal::note(format!("error: {}", self.message));
+        for line in self.details {
+            terminal::note(format!("  {line}"));
+        }
+        ExitCode::from(self.exit as u8)
+    }
+}
+
+impl From<reverk::Error> for Failure {
+    fn from(error: reverk::Error) -> Self {
+        let exit = match error.kind() {
+            ErrorKind::Config | ErrorKind::InvalidJob => Exit::BadInput,
+            ErrorKind::Unavailable | ErrorKind::OutcomeUnknown => Exit::Unreachable,
+            _ => Exit::Failed,
+        };
+        Self::new(exit, error)
+    }
+}

@@ -1,0 +1,104 @@
+//! `list`.
+
+use std::time::SystemTime;
+
+use reverk::admin::{Admin, Entry, Place};
+use serde::Serialize;
+
+use super::filter::{Filter, queue_of};
+use super::scope::{PLACE_HELP, Scope, size_of};
+use super::view::{JobJson, familiar_class};
+use crate::failure::Result;
+use crate::terminal::Column::{Name, Number, Text};
+use crate::terminal::{self, Cell, Output, Table, Tone, count, grouped};
+use crate::times;
+
+#[derive(clap::Args)]
+pub struct ListArgs {
+    #[arg(help = PLACE_HELP)]
+    place: Scope,
+    #[command(flatten)]
+    filter: Filter,
+    /// The most jobs to list
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 25)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    /// Leave out the first N matching jobs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    offset: u64,
+}
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    jobs: Vec<JobJson<'a>>,
+    total: u64,
+    next_offset: Option<u64>,
+}
+
+pub fn list(admin: &Admin, out: &Output, args: ListArgs) -> Result {
+    let ListArgs { place: scope, filter, limit, offset } = args;
+    let places = scope.places(admin)?;
+    let total = size_of(admin, &places)?;
+    let (mut entries, mut next_offset) = (Vec::new(), None);
+    for (position, entry) in (0..).zip(filter.entries(admin, &places)) {
+        let entry = entry?;
+        if entries.len() == limit as usize {
+            next_offset = Some(position);
+            break;
+        }
+        if position >= offset {
+            entries.push(entry);
+        }
+    }
+    if out.is_json {
+        let jobs = entries.iter().map(JobJson::new).collect();
+        return out.json(&Listing { jobs, total, next_offset });
+    }
+    if entries.is_empty() {
+        terminal::note(match (total, offset) {
+            (0, _) => format!("There are no jobs in {scope}."),
+            (_, 0) => format!("No match among the {} in {scope}.", count(total, "job")),
+            _ => format!("There are no more than {} in {scope}.", count(offset, filter.noun())),
+        });
+        return Ok(());
+    }
+    out.table(&table(&scope, &entries, admin.now()?))?;
+    if let Some(next) = next_offset {
+        let (shown, total) = (count(limit.into(), filter.noun()), grouped(total));
+        terminal::note(format!(
+            "Listed {shown} of {total} in {scope}. For more, add --offset {next}."
+        ));
+    }
+    Ok(())
+}
+
+fn table(scope: &Scope, entries: &[Entry], now: SystemTime) -> Table {
+    let when = match scope {
+        Scope::One(Place::Dead) => "DIED",
+        _ if scope.is_queued() => "ENQUEUED",
+        _ => "DUE",
+    };
+    let has_errors = entries.iter().any(|entry| error_of(entry).is_some());
+    let mut columns = vec![Name("ID"), Text("QUEUE"), Number(when), Text("JOB")];
+    columns.extend(has_errors.then_some(Text("ERROR")));
+    let mut table = Table::new(columns);
+    for entry in entries {
+        let at = entry.at().or(entry.job().and_then(|job| job.enqueued_at));
+        let mut row = vec![
+            entry.id().into(),
+            Cell::or_dash(queue_of(entry)),
+            Cell::or_dash(at.map(|at| times::relative(at, now))),
+            match entry.job() {
+                Some(job) => format!("{} {}", familiar_class(job), job.args_json).into(),
+                None => Cell::new("(unreadable)", Tone::Bad),
+            },
+        ];
+        row.extend(has_errors.then(|| Cell::or_dash(error_of(entry))));
+        table.row(row);
+    }
+    table
+}
+
+fn error_of(entry: &Entry) -> Option<&str> {
+    entry.job().map_or(entry.unreadable_reason(), |job| job.error_message.as_deref())
+}

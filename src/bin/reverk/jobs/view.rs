@@ -1,0 +1,82 @@
+//! A stored job, as `list` and `show` present it.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use reverk::JobRecord;
+use reverk::admin::{Entry, Place};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::filter::queue_of;
+use crate::times::epoch;
+
+#[derive(Serialize)]
+pub struct JobJson<'a> {
+    id: String,
+    state: &'static str,
+    class: Option<&'a str>,
+    wrapped_class: Option<&'a str>,
+    queue: Option<&'a str>,
+    /// Raw, so that numbers keep every digit.
+    args: Option<&'a RawValue>,
+    failures: Option<u32>,
+    retry_limit: Option<u32>,
+    error_class: Option<&'a str>,
+    error_message: Option<&'a str>,
+    created_at: Option<f64>,
+    enqueued_at: Option<f64>,
+    failed_at: Option<f64>,
+    due_at: Option<f64>,
+    died_at: Option<f64>,
+    meta: Option<&'a BTreeMap<String, String>>,
+    unreadable: Option<&'a str>,
+}
+
+impl<'a> JobJson<'a> {
+    pub fn new(entry: &'a Entry) -> Self {
+        let job = entry.job();
+        Self {
+            id: entry.id(),
+            state: state(entry.place()),
+            class: job.map(|job| job.class.as_str()),
+            wrapped_class: job.and_then(|job| job.wrapped_class.as_deref()),
+            queue: queue_of(entry),
+            args: job.and_then(|job| serde_json::from_str(&job.args_json).ok()),
+            failures: job.map(|job| job.failures),
+            retry_limit: job.map(|job| job.retry_limit),
+            error_class: job.and_then(|job| job.error_class.as_deref()),
+            error_message: job.and_then(|job| job.error_message.as_deref()),
+            created_at: job.and_then(|job| job.created_at).map(epoch),
+            enqueued_at: job.and_then(|job| job.enqueued_at).map(epoch),
+            failed_at: job.and_then(|job| job.failed_at).map(epoch),
+            due_at: due_at(entry).map(epoch),
+            died_at: died_at(entry).map(epoch),
+            meta: job.map(|job| &job.meta),
+            unreadable: entry.unreadable_reason(),
+        }
+    }
+}
+
+/// The same words as the counts of `stats`.
+pub fn state(place: &Place) -> &'static str {
+    match place {
+        Place::Scheduled => "scheduled",
+        Place::Retry => "retry",
+        Place::Dead => "dead",
+        _ => "enqueued",
+    }
+}
+
+pub fn due_at(entry: &Entry) -> Option<SystemTime> {
+    entry.at().filter(|_| *entry.place() != Place::Dead)
+}
+
+pub fn died_at(entry: &Entry) -> Option<SystemTime> {
+    entry.at().filter(|_| *entry.place() == Place::Dead)
+}
+
+/// The class that people know the job by: for an ActiveJob, not its wrapper's.
+pub fn familiar_class(job: &JobRecord) -> &str {
+    job.wrapped_class.as_ref().unwrap_or(&job.class)
+}

@@ -1,0 +1,86 @@
+//! The `reverk` command: inspects and operates a fleet through the library's public API.
+
+mod args;
+mod controls;
+mod doctor;
+mod failure;
+mod fleet;
+mod jobs;
+mod overview;
+mod terminal;
+mod times;
+mod transfer;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use reverk::Config;
+use reverk::admin::Admin;
+
+use args::{Cli, Command};
+use failure::{Exit, Failure, Result};
+use terminal::Output;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_logging();
+    match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}
+
+fn run(Cli { global, command }: Cli) -> Result {
+    let out = &Output::new(global.json);
+    let admin = || -> Result<Admin> {
+        let mut config = Config::from_env()?;
+        if let Some(url) = &global.redis_url {
+            config = config.redis_url(url);
+        }
+        if let Some(namespace) = &global.namespace {
+            config = config.namespace(namespace.trim());
+        }
+        Ok(Admin::new(config)?)
+    };
+    match command {
+        Command::Stats => overview::stats(&admin()?, out),
+        Command::Queues => overview::queues(&admin()?, out),
+        Command::Nodes => fleet::nodes(&admin()?, out),
+        Command::Cron => fleet::cron(&admin()?, out),
+        Command::Enqueue(args) => jobs::enqueue(&admin()?, out, args),
+        Command::List(args) => jobs::list(&admin()?, out, args),
+        Command::Show(args) => jobs::show(&admin()?, out, args),
+        Command::Retry(args) => jobs::retry(&admin()?, out, args),
+        Command::Delete(args) => jobs::delete(&admin()?, out, args),
+        Command::Clear(args) => jobs::clear(&admin()?, out, args),
+        Command::Pause(args) => controls::pause(&admin()?, out, args),
+        Command::Resume(args) => controls::resume(&admin()?, out, args),
+        Command::Limit(args) => controls::limit(&admin()?, out, args),
+        Command::Export(args) => transfer::export(&admin()?, out, args),
+        Command::Import(args) => transfer::import(&admin()?, out, args),
+        Command::Doctor(args) => doctor::run(&admin()?, out, args),
+        Command::Web { .. } => Err(Failure::new(
+            Exit::BadInput,
+            "this reverk was built without the dashboard: install it with `--features cli,web`",
+        )),
+        Command::Completions { shell } => {
+            // clap_complete panics when it cannot write, as into a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "reverk", &mut script);
+            out.write(&String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+fn start_logging() {
+    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("warn"))
+        .format(|log, record| {
+            let level = match record.level() {
+                log::Level::Warn => "warning".to_owned(),
+                level => level.as_str().to_lowercase(),
+            };
+            writeln!(log, "{level}: {}", terminal::printable(&record.args().to_string()))
+        })
+        .init();
+}

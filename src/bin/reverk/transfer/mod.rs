@@ -1,0 +1,10 @@
+//! Moving jobs between Redis and files.
+
+mod export;
+mod import;
+mod records;
+mod text_file;
+
+pub use export::{ExportArgs, export};
+pub use import::{ImportArgs, import};
+pub use text_file::read_text;

@@ -1,0 +1,142 @@
+//! Finds the jobs in a text: JSON Lines, a JSON array, or objects spread over several lines.
+
+use std::borrow::Cow;
+
+use serde_json::value::RawValue;
+
+/// The JSON of one job, or the reason why there is none where one should be.
+pub struct Record<'a> {
+    pub line: usize,
+    pub json: Result<Cow<'a, str>, String>,
+}
+
+/// After broken JSON it goes on with the next line that starts an object, to find further faults.
+pub fn split(text: &str) -> Vec<Record<'_>> {
+    let mut lines = LineCounter { text, offset: 0, line: 1 };
+    let mut records = Vec::new();
+    let mut rest = text;
+    loop {
+        // Files that were joined together have a byte order mark at each seam.
+        rest =
+            rest.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | ','));
+        match first_value(rest) {
+            None => return records,
+            Some(Ok(value)) => {
+                for job in elements(value) {
+                    records.push(Record { line: lines.line_of(job), json: Ok(on_one_line(job)) });
+                }
+                rest = &rest[value.len()..];
+            }
+            Some(Err(error)) => {
+                let next = next_object(rest, &error);
+                records.push(fault(&rest[..next], lines.line_of(rest), error));
+                rest = &rest[next..];
+            }
+        }
+    }
+}
+
+fn first_value(text: &str) -> Option<serde_json::Result<&str>> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+    values.next().map(|value| value.map(RawValue::get))
+}
+
+fn elements(value: &str) -> Vec<&str> {
+    match value.starts_with('[').then(|| serde_json::from_str::<Vec<&RawValue>>(value)) {
+        Some(Ok(items)) => items.into_iter().map(RawValue::get).collect(),
+        _ => vec![value],
+    }
+}
+
+/// Where to go on after `error`. The rest of a broken array would only give false faults.
+fn next_object(text: &str, error: &serde_json::Error) -> usize {
+    let is_array = text.starts_with('[') && (error.line() > 1 || error.is_eof());
+    text.find("\n{").filter(|_| !is_array).unwrap_or(text.len())
+}
+
+fn fault(broken: &str, first_line: usize, error: serde_json::Error) -> Record<'static> {
+    // A line that is cut short would otherwise be blamed on the one after it.
+    let broken = broken.trim_end();
+    let error = first_value(broken).and_then(Result::err).unwrap_or(error);
+    let at_fault = broken.lines().nth(error.line().saturating_sub(1)).unwrap_or("");
+    let reason = if error.is_eof() {
+        "the JSON stops before its end: is the line or the file cut short?".to_owned()
+    } else if !broken.starts_with(['{', '[']) {
+        let start: String = at_fault.chars().take(40).collect();
+        format!("expected a job such as {{\"class\":\"Greet\",\"args\":[]}}, found: {start}")
+    } else {
+        let message = error.to_string();
+        let what = message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what);
+        let hint = match at_fault.contains(['“', '”']) {
+            true => "; JSON needs straight quotes, not curly ones",
+            false => "",
+        };
+        format!("not valid JSON: {what} at column {}{hint}", error.column())
+    };
+    Record { line: first_line + error.line().saturating_sub(1), json: Err(reason) }
+}
+
+/// Drops the spacing of pretty-printed JSON, and keeps every token as it is written.
+fn on_one_line(json: &str) -> Cow<'_, str> {
+    if !json.contains('\n') {
+        return json.into();
+    }
+    let (mut in_string, mut is_escaped) = (false, false);
+    let keep = |c: &char| {
+        in_string ^= *c == '"' && !is_escaped;
+        is_escaped = *c == '\\' && !is_escaped;
+        in_string || !c.is_ascii_whitespace()
+    };
+    json.chars().filter(keep).collect::<String>().into()
+}
+
+/// Numbers the lines of slices of one text, which must be asked about in order.
+struct LineCounter<'a> {
+    text: &'a str,
+    offset: usize,
+    line: usize,
+}
+
+impl LineCounter<'_> {
+    fn line_of(&mut self, slice: &str) -> usize {
+        let offset = slice.as_ptr().addr() - self.text.as_ptr().addr();
+        self.line += self.text[self.offset..offset].matches('\n').count();
+        self.offset = offset;
+        self.line
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        })]
+
+        #[test]
+        fn any_text_gives_valid_json_or_faults_on_its_own_lines(text in r#"[\[\]{}",:1é\\ \n]{0,24}"#) {
+            for record in split(&text) {
+                prop_assert!((1..=text.lines().count()).contains(&record.line));
+                if let Ok(json) = record.json {
+                    prop_assert!(serde_json::from_str::<&RawValue>(&json).is_ok());
+                }
+            }
+        }
+
+        #[test]
+        fn pretty_printing_changes_no_value(texts: Vec<String>) {
+            let jobs = Vec::from_iter(texts.iter().map(|text| json!({ "args": [text, " \\\" "] })));
+            let pretty = serde_json::to_string_pretty(&jobs).unwrap();
+            let read = split(&pretty).into_iter().map(|record| record.json.unwrap().into_owned());
+            prop_assert!(read.eq(jobs.iter().map(Value::to_string)));
+        }
+    }
+}
