@@ -35,6 +35,8 @@ use crate::job::{Job, JobRecord, NewJob, Outcome, Stored, When, encode_all};
 use crate::runner::{Executor, Parcel, Runner, Seat};
 use crate::time;
 
+const MAX_CHAIN: usize = 1000;
+
 /// A runner that runs jobs on the calling thread, and keeps what is enqueued in memory.
 ///
 /// It starts no threads, so event listeners, cron entries and queue limits play no part.
@@ -82,11 +84,22 @@ impl Harness {
 
     /// Runs one attempt of each pending job, oldest first and whatever its delay, and of every job
     /// that those enqueue in turn. Jobs that fail or snooze are not run again.
+    ///
+    /// A job that always enqueues another would never end, so a chain of 1,000 is an error.
     pub fn drain(&self) -> Result<Vec<(JobRecord, Outcome)>> {
         let next = || self.outbox.jobs.lock().pop_front();
-        std::iter::from_fn(next)
-            .map(|job| Ok((record(&job.payload)?, self.execute(job.payload, &job.queue)?)))
-            .collect()
+        let mut ran = Vec::new();
+        for _ in 0..MAX_CHAIN {
+            let generation = self.outbox.jobs.lock().len();
+            for job in std::iter::from_fn(next).take(generation) {
+                ran.push((record(&job.payload)?, self.execute(job.payload, &job.queue)?));
+            }
+        }
+        let Some(pending) = self.pending()?.pop() else { return Ok(ran) };
+        let class = pending.job.class;
+        Err(Error::config(format!(
+            "{class} is still being enqueued after a chain of {MAX_CHAIN} jobs: use run() for it"
+        )))
     }
 
     /// The pending jobs of one type, oldest first.

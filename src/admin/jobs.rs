@@ -165,14 +165,19 @@ impl Admin {
                 break;
             }
             let mut chosen = Vec::new();
-            // A job that has been retried may fail at once and turn up again.
+            // A retried job may fail at once and turn up again: in `dead` last, elsewhere anywhere.
             for entry in entries.iter().filter(|entry| !retried.contains(&entry.id())) {
                 chosen.extend(decide(entry).map(|revival| (entry, revival)));
                 unseen -= 1;
             }
-            retried.extend(
-                chosen.iter().filter(|(_, revival)| revival.is_some()).map(|(entry, _)| entry.id()),
-            );
+            if *place != Place::Dead {
+                retried.extend(
+                    chosen
+                        .iter()
+                        .filter(|(_, revival)| revival.is_some())
+                        .map(|(entry, _)| entry.id()),
+                );
+            }
             let chosen: Vec<_> =
                 chosen.into_iter().map(|(entry, revival)| removal(entry, revival)).collect();
             removed += self.remove(place, &chosen)?;

@@ -50,7 +50,7 @@ pub struct QueueInfo {
     /// The most jobs that the fleet may hold at once.
     pub limit: Option<u32>,
     /// The fleet's rate limit.
-    pub rate: Option<Rate>,
+    pub rate_limit: Option<Rate>,
     /// Attempts ever finished, failed ones included.
     pub processed: u64,
     /// Attempts that ever failed.
@@ -134,7 +134,7 @@ impl Admin {
                 busy,
                 is_paused: state.is_paused,
                 limit: state.limit.and_then(|limit| limit.parse().ok()),
-                rate: state.rate.as_deref().and_then(Rate::from_stored),
+                rate_limit: state.rate.as_deref().and_then(Rate::from_stored),
                 processed: state.processed,
                 failed: state.failed,
                 problem: answer.complaint.map(|error| error.to_string()),

@@ -100,8 +100,8 @@ fn fresh(job: &NewJob, id: &str, extras: &Extras, dialect: Dialect, stamp: &str)
         ",\"enqueued_at\":",
         stamp,
     ]);
-    if job.options.skip_dead == Some(true) {
-        text.push_str(",\"dead\":false");
+    if let Some(skip) = job.options.skip_dead {
+        text.extend([",\"dead\":", &json(&!skip)]);
     }
     if let Some(extras) = extras.to_json() {
         text.extend([",\"reverk\":", &extras]);
@@ -219,7 +219,7 @@ mod tests {
         ) {
             let args = format!("[{},{number},[],{{}}]", json(&text));
             let options = JobOptions::new().queue(&queue).retries(retries);
-            let mut job = NewJob::with_args_json(&class, &args).unwrap().options(options);
+            let mut job = NewJob::untyped_json(&class, &args).unwrap().options(options);
             job.set_meta("trace", &text);
             let jobs = [job];
             let encoded = encode_all(&jobs, &Config::default().dialect(dialect), 1e9).unwrap().remove(0);

@@ -69,6 +69,12 @@ impl JobError {
         &self.message
     }
 
+    /// Whether this is a [`snooze`](Self::snooze), which middleware that reports failures should
+    /// pass over.
+    pub fn is_snooze(&self) -> bool {
+        matches!(self.verdict, Verdict::Snooze(_))
+    }
+
     pub(crate) fn new(verdict: Verdict, class: &'static str, reason: impl fmt::Display) -> Self {
         let mut message = String::new();
         // A `Display` that reports an error has still written what it could.

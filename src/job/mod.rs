@@ -74,6 +74,12 @@ pub trait Job: Serialize + DeserializeOwned {
         JobOptions::new()
     }
 
+    /// What makes this job unique, when that depends on its value, as a key usually does. It wins
+    /// over [`options`](Self::options).
+    fn unique(&self) -> Option<Unique> {
+        None
+    }
+
     /// The wait after the given failed attempt (1 for the first), for curves that [`Backoff`]
     /// cannot express. It is asked only when the job's options name no backoff.
     fn backoff(attempt: u32) -> Option<Duration> {

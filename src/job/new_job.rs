@@ -49,7 +49,8 @@ impl NewJob {
     /// A typed job, with its type's options.
     pub fn of<J: Job>(job: &J) -> Result<Self> {
         let args = args::encode(job).map_err(|error| unfit_args(J::NAME, error))?;
-        Ok(Self::new(J::NAME.to_owned(), args)?.options(J::options()))
+        let own = JobOptions { unique: job.unique(), ..JobOptions::new() };
+        Ok(Self::new(J::NAME.to_owned(), args)?.options(own.over(J::options())))
     }
 
     /// A job by class name. `args` is anything that serializes to an array: a tuple, a slice, a
@@ -63,7 +64,7 @@ impl NewJob {
     }
 
     /// A job by class name, from the text of a JSON array, which is stored as it is written.
-    pub fn with_args_json(class: impl Into<String>, args: &str) -> Result<Self> {
+    pub fn untyped_json(class: impl Into<String>, args: &str) -> Result<Self> {
         let class = class.into();
         let args: &RawValue =
             serde_json::from_str(args).map_err(|error| unfit_args(&class, error))?;
@@ -116,6 +117,12 @@ impl NewJob {
     /// Runs the job when Redis's clock shows this time.
     pub fn at(mut self, at: SystemTime) -> Self {
         self.when = When::At(time::to_epoch(at));
+        self
+    }
+
+    /// As [`set_meta`](Self::set_meta), in a chain.
+    pub fn with_meta(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.set_meta(key, value);
         self
     }
 

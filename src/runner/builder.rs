@@ -253,7 +253,7 @@ impl Runner {
     /// exit when this returns. The signal handler stays installed.
     #[cfg(feature = "signals")]
     pub fn run_until_signal(self) -> Result<()> {
-        let stop = Arc::new(super::shutdown::Stop::before_exit());
+        let stop = Arc::default();
         super::termination::stop_on_signal(&stop)?;
         match start::start(self, Arc::clone(&stop)) {
             Ok(handle) => handle.wait().map(drop),

@@ -187,14 +187,8 @@ pub(super) struct Named(pub JobSummary);
 impl fmt::Display for Named {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let JobSummary { id, class, queue, attempt } = &self.0;
-        match class.is_empty() {
-            true => write!(f, "a job in queue {queue}"),
-            false => write!(
-                f,
-                "{} {} (queue {queue}, attempt {attempt})",
-                Printable(class),
-                Printable(id)
-            ),
-        }
+        let class = Printable(if class.is_empty() { "a job" } else { class });
+        let space = if id.is_empty() { "" } else { " " };
+        write!(f, "{class}{space}{} (queue {queue}, attempt {attempt})", Printable(id))
     }
 }

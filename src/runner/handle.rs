@@ -164,6 +164,14 @@ impl Handle {
         self.node.stop.result.wait().clone()
     }
 
+    /// Ends a started node as [`Runner::run_until_signal`](crate::Runner::run_until_signal) does,
+    /// for programs that also want the handle, say for a liveness probe.
+    #[cfg(feature = "signals")]
+    pub fn wait_for_signal(&self) -> Result<Shutdown> {
+        super::termination::stop_on_signal(&self.node.stop)?;
+        self.wait()
+    }
+
     fn change(&self, edit: impl FnOnce(&mut Roster) -> Result<()>) -> Result<()> {
         let mut roster = self.node.roster.lock();
         if self.node.stop.requested.is_raised() {

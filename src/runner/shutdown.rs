@@ -1,5 +1,6 @@
 //! The order of shutdown.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -34,15 +35,8 @@ pub(super) struct Stop {
     /// Cuts the wait for running jobs short.
     pub hurried: Signal,
     /// The process is about to exit, and its running jobs with it.
-    is_exiting: bool,
+    pub is_exiting: AtomicBool,
     pub result: OnceLock<Result<Shutdown>>,
-}
-
-impl Stop {
-    #[cfg(feature = "signals")]
-    pub fn before_exit() -> Self {
-        Self { is_exiting: true, ..Self::default() }
-    }
 }
 
 type Thread = Option<Arc<JoinHandle<()>>>;
@@ -96,7 +90,7 @@ impl Staff {
             log_safely(|| {
                 log::warn!("{} jobs ignore cancellation and are still running", still_running.len())
             });
-            if stop.is_exiting {
+            if stop.is_exiting.load(Ordering::Acquire) {
                 node.tell_fetcher(Message::Abandon);
             } else {
                 // Handing these back would run them twice at once. The caller need not wait, though.

@@ -1,5 +1,6 @@
 //! Stops runners on SIGINT and SIGTERM.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -21,7 +22,9 @@ pub(super) fn stop_on_signal(stop: &Arc<Stop>) -> Result<()> {
         })?;
     }
     let runners = runners.get_or_insert_default();
-    runners.retain(|runner| runner.strong_count() > 0);
+    // Listed twice, a runner would take one signal for two.
+    runners.retain(|runner| runner.upgrade().is_some_and(|other| !Arc::ptr_eq(&other, stop)));
+    stop.is_exiting.store(true, Ordering::Release);
     runners.push(Arc::downgrade(stop));
     Ok(())
 }

@@ -1,14 +1,14 @@
 //! TLS through rustls.
 
 use std::fmt::Display;
-use std::io;
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
-use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
+use rustls::{CertificateError, ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
 use super::socket::Socket;
 use crate::config::TlsFiles;
@@ -44,19 +44,58 @@ impl Tls {
         Ok(Self(Arc::new(config)))
     }
 
-    pub fn wrap(
-        &self,
-        host: &str,
-        mut socket: Socket,
-    ) -> io::Result<StreamOwned<ClientConnection, Socket>> {
+    pub fn wrap(&self, host: &str, mut socket: Socket) -> io::Result<Secured> {
         let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
         let mut session =
             ClientConnection::new(Arc::clone(&self.0), name).map_err(io::Error::other)?;
+        let is_anonymous = !self.0.client_auth_cert_resolver.has_certs();
         while session.is_handshaking() {
-            session.complete_io(&mut socket)?;
+            session.complete_io(&mut socket).map_err(|error| with_fix(error, is_anonymous))?;
         }
-        Ok(StreamOwned::new(session, socket))
+        Ok(Secured { stream: StreamOwned::new(session, socket), may_be_refused: is_anonymous })
     }
+}
+
+pub(super) struct Secured {
+    stream: StreamOwned<ClientConnection, Socket>,
+    /// In TLS 1.3 a client without a certificate learns that it needed one only as it first reads.
+    may_be_refused: bool,
+}
+
+impl Read for Secured {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let may_be_refused = std::mem::take(&mut self.may_be_refused);
+        self.stream.read(buffer).map_err(|error| with_fix(error, may_be_refused))
+    }
+}
+
+impl Write for Secured {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stream.write(bytes).map_err(|error| with_fix(error, self.may_be_refused))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush().map_err(|error| with_fix(error, self.may_be_refused))
+    }
+}
+
+/// Adds the setting that usually mends the failure.
+fn with_fix(error: io::Error, may_lack_certificate: bool) -> io::Error {
+    use io::ErrorKind::{BrokenPipe, ConnectionReset};
+    let cause = error.get_ref().and_then(|cause| cause.downcast_ref::<rustls::Error>());
+    // The server's alert may be lost when it closes with our request unread.
+    let was_turned_away = matches!(cause, Some(rustls::Error::AlertReceived(_)))
+        || matches!(error.kind(), BrokenPipe | ConnectionReset);
+    let fix = match cause {
+        Some(rustls::Error::InvalidCertificate(
+            CertificateError::UnknownIssuer | CertificateError::BadSignature,
+        )) => "name the server's authority in REVERK_TLS_CA_FILE",
+        _ if was_turned_away && may_lack_certificate => {
+            "if the server wants a client certificate, set REVERK_TLS_CERT_FILE and REVERK_TLS_KEY_FILE"
+        }
+        _ => return error,
+    };
+    io::Error::new(error.kind(), format!("{error}; {fix}"))
 }
 
 /// The host program's provider if it has installed one; installing one is not for a library to do.

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use redis::{Value, cmd};
 
 use super::connection::{Connection, Dialer, Setback, convert};
-use crate::config::{Address, Config, Endpoint};
+use crate::config::{Address, Config, Endpoint, TlsFiles};
 use crate::error::{Error, ErrorKind, Result};
 use crate::text::Printable;
 
@@ -46,6 +46,11 @@ impl Topology {
             config.sentinels.iter().map(|text| Address::of_sentinel(text, address.login.tls));
         let sentinels = sentinels.collect::<Result<Vec<_>>>()?;
         let uses_tls = address.login.tls || sentinels.iter().any(|sentinel| sentinel.login.tls);
+        if !uses_tls && config.tls != TlsFiles::default() {
+            return Err(Error::config(
+                "a REVERK_TLS_* file is set, but REDIS_URL would connect without TLS: start it with rediss://",
+            ));
+        }
         let dialer = Dialer::new(uses_tls.then_some(&config.tls))?;
         Ok(Self { address, dialer, anchor: anchor.to_owned(), sentinels, known: Mutex::default() })
     }
@@ -96,7 +101,8 @@ impl Topology {
             .into());
         }
         if greeting.mode == "cluster" {
-            let owner = self.slot_owner(&mut connection)?;
+            let owner = self.slot_owner(&mut connection);
+            let owner = owner.inspect_err(|_| self.ask_last(&connection.endpoint))?;
             if owner != connection.endpoint {
                 (connection, greeting) = self.greet(&owner, timeout)?;
             }
@@ -129,11 +135,15 @@ impl Topology {
         for endpoint in &cluster {
             match self.greet(endpoint, timeout) {
                 Ok(greeted) => return Ok(greeted),
-                // The next caller should not wait for the same dead node first.
-                Err(_) => self.known.lock().cluster.sort_by_key(|node| node == endpoint),
+                Err(_) => self.ask_last(endpoint),
             }
         }
         self.greet(&self.address.endpoint, timeout)
+    }
+
+    /// A member that is dead, cut off or no longer in the Cluster must not hide the others.
+    fn ask_last(&self, member: &Endpoint) {
+        self.known.lock().cluster.sort_by_key(|node| node == member);
     }
 
     fn greet(
@@ -143,7 +153,7 @@ impl Topology {
     ) -> Result<(Connection, Greeting), Setback> {
         let mut connection = self.dialer.dial(endpoint, &self.address.login, timeout)?;
         let mut hello: HashMap<String, Value> = match connection.ask(cmd("HELLO").arg(2)) {
-            Err(Setback::Final(error)) if error.to_string().contains("unknown command") => {
+            Err(Setback::Final(error)) if is_unknown_command(&error) => {
                 return Err(too_old(endpoint, "has no HELLO command").into());
             }
             answer => answer?,
@@ -151,11 +161,7 @@ impl Topology {
         let mut field = |name: &str| {
             convert::<String>(hello.remove(name).unwrap_or(Value::Nil)).unwrap_or_default()
         };
-        let version = field("version");
-        let mut numbers = version.split('.').map(|part| part.parse().unwrap_or(0));
-        if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < OLDEST_VERSION {
-            return Err(too_old(endpoint, &format!("is version {}", Printable(&version))).into());
-        }
+        check_version(endpoint, &field("version"))?;
         Ok((connection, Greeting { mode: field("mode"), is_primary: field("role") != "replica" }))
     }
 
@@ -165,32 +171,40 @@ impl Topology {
                 "with Sentinels, REDIS_URL must be redis://NAME, naming the primary",
             ));
         };
-        let ask = |sentinel: &Address| -> Result<Endpoint, Setback> {
-            let mut connection = self.dialer.dial(&sentinel.endpoint, &sentinel.login, timeout)?;
-            let primary: Option<(String, u16)> =
-                connection.ask(cmd("SENTINEL").arg("get-master-addr-by-name").arg(name))?;
-            let (host, port) = primary.ok_or_else(|| {
-                Error::config(format!(
-                    "{} knows no primary named \"{name}\", the host of REDIS_URL",
-                    sentinel.endpoint
-                ))
-            })?;
-            Ok(Endpoint::Tcp { host, port })
-        };
         let first = self.known.lock().sentinel;
-        let mut failure = Error::config("none is listed");
+        let mut failure = Error::new(ErrorKind::Unavailable, "none is listed");
         for index in (first..self.sentinels.len()).chain(0..first) {
-            match ask(&self.sentinels[index]) {
+            match self.ask_sentinel(&self.sentinels[index], name, timeout) {
                 Ok(primary) => {
                     let mut known = self.known.lock();
                     (known.sentinel, known.primary) =
                         (index, Some((primary.clone(), Instant::now())));
                     return Ok(primary);
                 }
-                Err(setback) => failure = setback.into_error(),
+                // A mistake in the settings is worth more to the reader than a Sentinel that is down.
+                Err(error) if failure.is_lost_contact() => failure = error,
+                Err(_) => {}
             }
         }
         Err(failure.context("no Sentinel named the primary"))
+    }
+
+    fn ask_sentinel(&self, sentinel: &Address, name: &str, timeout: Duration) -> Result<Endpoint> {
+        let Address { endpoint, login } = sentinel;
+        let mut connection =
+            self.dialer.dial(endpoint, login, timeout).map_err(Setback::into_error)?;
+        let answer = connection.ask(cmd("SENTINEL").arg("get-master-addr-by-name").arg(name));
+        match answer.map_err(Setback::into_error) {
+            Ok(Some((host, port))) => Ok(Endpoint::Tcp { host, port }),
+            Ok(None) => Err(Error::config(format!(
+                "{endpoint} knows no primary named \"{name}\", the host of REDIS_URL"
+            ))),
+            Err(error) if is_unknown_command(&error) => {
+                Err(Error::config(format!("{endpoint}, in REVERK_SENTINELS, is not a Sentinel")))
+            }
+            Err(error) if error.is_lost_contact() => Err(error),
+            Err(error) => Err(error.context(format!("{endpoint}, in REVERK_SENTINELS"))),
+        }
     }
 
     fn slot_owner(&self, connection: &mut Connection) -> Result<Endpoint, Setback> {
@@ -202,6 +216,12 @@ impl Topology {
                 connection.endpoint
             ))
             .into());
+        }
+        // A member that is cut off from the rest still lists the slots as they once were.
+        if let Err(Setback::Passing(error)) = connection.ask::<()>(cmd("EXISTS").arg(&self.anchor))
+            && error.to_string().contains("CLUSTERDOWN")
+        {
+            return Err(Setback::Passing(error));
         }
         let slot: u16 = connection.ask(cmd("CLUSTER").arg("KEYSLOT").arg(&self.anchor))?;
         let ranges: Vec<Vec<Value>> = connection.ask(cmd("CLUSTER").arg("SLOTS"))?;
@@ -242,10 +262,40 @@ fn member_endpoint(member: &Value, asked: &Endpoint) -> Option<Endpoint> {
     Some(Endpoint::Tcp { host, port: convert(port.clone()).ok()? })
 }
 
+fn is_unknown_command(error: &Error) -> bool {
+    error.to_string().contains("unknown command")
+}
+
+fn check_version(endpoint: &Endpoint, version: &str) -> Result<()> {
+    let mut numbers = version.split('.').map(|part| part.parse().unwrap_or(0));
+    match (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < OLDEST_VERSION {
+        true => Err(too_old(endpoint, &format!("is version {}", Printable(version)))),
+        false => Ok(()),
+    }
+}
+
 fn too_old(endpoint: &Endpoint, fault: &str) -> Error {
     let (major, minor) = OLDEST_VERSION;
     Error::new(
         ErrorKind::Unsupported,
         format!("the server at {endpoint} {fault}: reverk needs Redis {major}.{minor} or later"),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_compared_as_numbers() {
+        let check = |version| check_version(&Endpoint::Unix("/redis.sock".into()), version);
+        for version in ["6.2.0", "6.10.1", "7.0.15", "10.0.0"] {
+            assert!(check(version).is_ok(), "{version}");
+        }
+        let message = check("6.0.20").unwrap_err().to_string();
+        assert!(
+            message.ends_with("is version 6.0.20: reverk needs Redis 6.2 or later"),
+            "{message}"
+        );
+    }
 }
