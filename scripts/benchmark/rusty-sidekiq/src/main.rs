@@ -49,10 +49,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         .await?;
     let mut processor = Processor::new(pool, vec!["default".to_owned()])
         .with_config(ProcessorConfig::default().num_workers(workers as usize));
-    processor.register(Noop {
-        expected: env::var("BENCH_JOBS")?.parse()?,
-        ran: AtomicU64::new(0),
-    });
+    processor.register(Noop { expected: env::var("BENCH_JOBS")?.parse()?, ran: AtomicU64::new(0) });
     processor.register(Stamp);
     processor.run().await;
     Ok(())

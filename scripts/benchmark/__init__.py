@@ -1,0 +1,1 @@
+"""The driver behind `scripts/bench`; docs/performance.md describes the method."""

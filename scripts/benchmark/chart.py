@@ -1,0 +1,71 @@
+"""Draws the headline results as four panels of bars, in SVG."""
+
+from html import escape
+
+from .report import NAMES, medians, written
+
+# Scenario, figure, title, and whether more is better.
+PANELS = [
+    ("drain", "jobs_per_s", "No-op jobs a second", True),
+    ("drain", "redis_us_per_job", "Redis CPU per job", False),
+    ("pickup", "p50_ms", "Pick-up on an idle node, p50", False),
+    ("drain", "peak_mib", "Peak memory while draining", False),
+]
+BASELINES = "ceiling", "ceiling-batched", "brpop"
+
+MARGIN, PANEL_WIDTH, PANEL_HEIGHT = 20, 430, 200
+LABEL_WIDTH, LONGEST_BAR, ROW_HEIGHT = 145, 180, 24
+
+# The chart brings its own background: a page's theme need not match the reader's system.
+STYLE = """
+text { font: 13px sans-serif; fill: #1f2328 }
+.title, .ours { font-weight: bold } .title { font-size: 15px } .note { font-size: 12px; fill: #59636e }
+.card { fill: #ffffff } .reverk { fill: #d9570f } .peer { fill: #6e8098 }
+.baseline { fill: none; stroke: #6e8098 }
+@media (prefers-color-scheme: dark) {
+  text { fill: #e6edf3 } .note { fill: #9ba5b0 } .card { fill: #0d1117 } .reverk { fill: #f0883e }
+}
+"""
+
+
+def _text(x, y, words, style="", anchor="start"):
+    return f'<text x="{x:.0f}" y="{y}" class="{style}" text-anchor="{anchor}">{escape(words)}</text>'
+
+
+def _panel(all_medians, scenario, figure, title, more_is_better):
+    bars = sorted(
+        (
+            (figures[figure], case.split("/")[1])
+            for case, figures in all_medians.items()
+            if case.startswith(f"{scenario}/") and figure in figures
+        ),
+        reverse=more_is_better,
+    )
+    yield _text(0, 14, title, "title")
+    yield _text(0, 31, "more is better" if more_is_better else "less is better", "note")
+    for row, (value, contender) in enumerate(bars):
+        y = 42 + row * ROW_HEIGHT
+        width = max(1, LONGEST_BAR * value / max(bars)[0])
+        ours = contender == "reverk"
+        kind = "reverk" if ours else "baseline" if contender in BASELINES else "peer"
+        style = "ours" if ours else ""
+        yield _text(LABEL_WIDTH - 8, y + 13, NAMES.get(contender, contender), style, "end")
+        yield f'<rect x="{LABEL_WIDTH}" y="{y}" width="{width:.1f}" height="17" class="{kind}"/>'
+        yield _text(LABEL_WIDTH + width + 6, y + 13, written(figure, value), style)
+
+
+def svg(results):
+    width, height = 2 * (PANEL_WIDTH + MARGIN), 2 * (PANEL_HEIGHT + MARGIN)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
+        f' viewBox="0 0 {width} {height}" role="img">',
+        "<title>reverk against its peers</title>",
+        f"<style>{STYLE}</style>",
+        f'<rect width="{width}" height="{height}" rx="8" class="card"/>',
+    ]
+    for place, panel in enumerate(PANELS):
+        x, y = MARGIN + place % 2 * PANEL_WIDTH, MARGIN + place // 2 * PANEL_HEIGHT
+        parts += [f'<g transform="translate({x} {y})">', *_panel(medians(results), *panel), "</g>"]
+    note = f"Medians, 10 threads. Outlines are baselines with no job runner. {results['hardware']}."
+    parts += [_text(MARGIN, height - MARGIN, note, "note"), "</svg>"]
+    return "\n".join(parts) + "\n"

@@ -1,0 +1,36 @@
+//! The jobs that the benchmark sends.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use reverk::Job;
+use serde::{Deserialize, Serialize};
+
+/// Does nothing; its argument sets the payload's size.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Noop(pub String);
+
+impl Job for Noop {
+    const NAME: &'static str = "Noop";
+}
+
+/// Carries the time at which it was sent, from [`epoch_micros`].
+#[derive(Serialize, Deserialize)]
+pub struct Stamp(pub u64);
+
+impl Job for Stamp {
+    const NAME: &'static str = "Stamp";
+}
+
+/// Sleeps for this many milliseconds.
+#[derive(Serialize, Deserialize)]
+pub struct Nap(pub u64);
+
+impl Job for Nap {
+    const NAME: &'static str = "Nap";
+}
+
+/// Wall-clock time, because it is compared between processes.
+pub fn epoch_micros() -> u64 {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH);
+    now.expect("the clock is past 1970").as_micros() as u64
+}

@@ -1,0 +1,31 @@
+//! The Rust side of `scripts/bench`: reverk's producers and worker, the baselines that use no job
+//! runner, and a slow link. The server comes from `REDIS_URL`; results are `name value` lines.
+
+mod bare;
+mod ceiling;
+mod jobs;
+mod link;
+mod producer;
+mod worker;
+
+use std::env;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> Result {
+    let mut args = env::args().skip(1);
+    let command = args.next().ok_or("expected a command")?;
+    let numbers: Vec<usize> = args.map(|arg| arg.parse()).collect::<std::result::Result<_, _>>()?;
+    match (command.as_str(), numbers.as_slice()) {
+        ("enqueue", &[jobs]) => producer::one_by_one(jobs),
+        ("enqueue-all", &[jobs]) => producer::in_bulk(jobs),
+        ("work", []) => worker::run(),
+        ("lpush", &[jobs]) => bare::push_loop(jobs),
+        ("trickle", &[jobs, mean_gap_us]) => bare::trickle(jobs, mean_gap_us as u64),
+        ("brpop", []) => bare::pop_loop(),
+        ("ceiling-per-job", []) => ceiling::per_job(),
+        ("ceiling-batched", []) => ceiling::batched(),
+        ("link", &[port, round_trip_us]) => link::serve(port.try_into()?, round_trip_us as u64),
+        _ => Err(format!("no command {command} with {} numbers", numbers.len()).into()),
+    }
+}

@@ -1,0 +1,33 @@
+//! Enqueueing through reverk's client.
+
+use std::time::Instant;
+
+use reverk::Client;
+
+use crate::Result;
+use crate::jobs::Noop;
+
+/// As many as Sidekiq's `push_bulk` is given.
+const PER_CALL: usize = 1000;
+
+pub fn one_by_one(jobs: usize) -> Result {
+    let client = Client::from_env()?;
+    let job = Noop::default();
+    let started = Instant::now();
+    for _ in 0..jobs {
+        client.enqueue(&job)?;
+    }
+    println!("seconds {}", started.elapsed().as_secs_f64());
+    Ok(())
+}
+
+pub fn in_bulk(jobs: usize) -> Result {
+    let client = Client::from_env()?;
+    let batch = vec![Noop::default(); PER_CALL];
+    let started = Instant::now();
+    for _ in 0..jobs / PER_CALL {
+        client.enqueue_all(&batch)?;
+    }
+    println!("seconds {}", started.elapsed().as_secs_f64());
+    Ok(())
+}
