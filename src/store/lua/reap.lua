@@ -16,9 +16,10 @@ end
 redis.pcall('HDEL', key('reverk:session', node), 'epoch')
 
 local function count_crashes(queue, jobs)
-  local crashes = key('reverk:crashes', queue)
-  for _, job in ipairs(jobs) do
-    local digest = redis.sha1hex(job)
+  -- Identical jobs share a digest, and one crash is still one.
+  local crashes, digests = key('reverk:crashes', queue), {}
+  for _, job in ipairs(jobs) do digests[redis.sha1hex(job)] = true end
+  for digest in pairs(digests) do
     -- Beyond this, only a node that runs the job apart from other suspects raises the count.
     if call('HINCRBY', crashes, digest, 1) > request.suspect_at then call('HINCRBY', crashes, digest, -1) end
   end

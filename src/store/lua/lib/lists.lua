@@ -1,7 +1,7 @@
 -- Reads up to `count` entries through read(skip, count), and stops once they pass `budget` bytes.
--- Sizes are unknown until read, so it reads in short runs.
+-- Sizes are unknown until read, so it reads one, and then short runs sized by those before.
 local function gather(read, count, budget)
-  local entries, size, bytes, step = {}, 0, 0, 4
+  local entries, size, bytes, step = {}, 0, 0, 1
   while size < count do
     local asked = math.min(step, count - size)
     local run = read(size, asked)
