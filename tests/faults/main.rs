@@ -1,0 +1,25 @@
+//! Faults that job runners meet in production, each with the outcome that must follow.
+//!
+//! A `row_NN` prefix groups the tests of one kind of fault, so `cargo test row_11` runs them
+//! together. A node's "lifetime" is twice its heartbeat.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod kit;
+mod tasks;
+
+mod clocks;
+mod crashes;
+mod identity;
+mod lost_replies;
+mod memory;
+mod outages;
+mod panics;
+mod poison;
+mod reapers;
+mod refusals;
+mod shutdown;
+mod stalls;
+mod startup;
+mod wrong_types;

@@ -1,0 +1,90 @@
+//! Jobs that take the whole process down.
+
+use serde_json::json;
+
+use crate::kit::*;
+use crate::support::{Node, RedisServer, example_binary, wait_for};
+use crate::tasks::{Ending, Tasks, gated, task};
+
+#[derive(Clone, Copy, Debug)]
+struct Case {
+    poison_jobs: usize,
+    threads: usize,
+    /// With a fixed id a node takes its own leftovers back, and no reaper is involved.
+    id: &'static str,
+}
+
+/// It goes to `dead` with the reason after at most five crashes. The jobs that were running beside
+/// it all finish, and none of them is blamed.
+#[test]
+fn row_09_a_job_that_aborts_every_process_goes_to_dead_and_its_bystanders_finish() {
+    let cases = [
+        Case { poison_jobs: 1, threads: 10, id: "" },
+        Case { poison_jobs: 1, threads: 1, id: "web-1" },
+        Case { poison_jobs: 2, threads: 10, id: "web-1" },
+    ];
+    each(cases, |Case { poison_jobs, threads, id }| {
+        let redis = RedisServer::start();
+        push_sleep(&redis, 100, "before");
+        for _ in 0..poison_jobs {
+            redis.push_job("default", "Abort", json!([]));
+            push_sleep(&redis, 100, "between");
+        }
+        push_sleep(&redis, 100, "after");
+        let bystanders = 2 + poison_jobs;
+
+        let mut crashes = 0;
+        loop {
+            let node = Node::program("sh", &redis.url())
+                .args(["-c", "ulimit -c 0 && exec \"$0\""])
+                .args([example_binary("worker")]);
+            let node = node.heartbeat_ms(100).threads(threads).id(id).spawn();
+            let has_crashed = wait_for("a crash, or the end of the work", || {
+                let is_over = redis.counter("stat:processed") == (bystanders + poison_jobs) as u64;
+                (is_over || !node.is_running()).then_some(!is_over)
+            });
+            if !has_crashed {
+                break;
+            }
+            assert_eq!(node.wait_for_exit().code(), None, "the node should die of a signal");
+            crashes += 1;
+            assert!(crashes <= 5 * poison_jobs, "{crashes} crashes");
+        }
+
+        assert!(crashes > 1, "one crash may be chance, and must not bury a job");
+        let dead = redis.zjobs("dead");
+        assert_eq!(dead.len(), poison_jobs, "{dead:?}");
+        for job in dead {
+            assert_eq!(job["class"], "Abort");
+            assert!(job["error_message"].as_str().unwrap().contains("crashed"), "{job}");
+        }
+        assert_eq!(redis.counter("stat:failed"), poison_jobs as u64);
+        assert_eq!(redis.keys("reverk:crashes:*"), [""; 0]);
+        wait_until_nothing_is_held(&redis);
+    });
+}
+
+/// Jobs that were held through two crashes run one at a time. While a long one has its turn, the
+/// others make way for the jobs behind them, even where they would use up the queue's limit.
+#[test]
+fn row_09_suspects_that_wait_their_turn_do_not_hold_up_other_jobs() {
+    each([(60, 1000), (2, 2)], |(suspects, limit)| {
+        let (redis, tasks) = (RedisServer::start(), Tasks::new());
+        let suspect = "redis.call('HSET', KEYS[1], redis.sha1hex(ARGV[1]), 2)";
+        for job in (0..suspects).map(|n| gated(&n.to_string(), Ending::Done)) {
+            redis.run(&["EVAL", suspect, "1", "reverk:crashes:default", &job]);
+            redis.lpush("queue:default", job);
+        }
+        push_all(&redis, "queue:default", &vec![task("fresh", Ending::Done); 5]);
+
+        let _node = tasks.runner(&redis.url()).limit("default", limit).start().unwrap();
+        wait_for_processed(&redis, 5);
+        tasks.wait_for_running(1);
+        assert_eq!(tasks.starts().len(), 6);
+
+        tasks.release_all();
+        wait_for_processed(&redis, 5 + suspects);
+        assert_eq!(tasks.starts().len() as u64, 5 + suspects);
+        assert_eq!(redis.keys("reverk:crashes:*"), [""; 0]);
+    });
+}
