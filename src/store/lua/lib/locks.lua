@@ -22,7 +22,8 @@ end
 local function forget_lock_of(job)
   if not string.find(job, '"digest"', 1, true) then return end
   pcall(function()
-    local fields = cjson.decode(job)
+    -- cjson rejects a lone surrogate, which JavaScript writes. Only the lock is read here.
+    local fields = cjson.decode((string.gsub(job, '\\u[dD][89a-fA-F]', '\\u00')))
     forget_lock({ digest = fields.reverk.unique.digest, id = fields.jid })
   end)
 end
