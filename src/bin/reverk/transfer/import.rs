@@ -1,11 +1,13 @@
 //! `import`.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use reverk::admin::Admin;
 use reverk::{Client, ErrorKind, NewJob};
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use super::records::{self, Record};
 use super::text_file::{name_of, read_text};
@@ -48,6 +50,9 @@ pub fn import(admin: &Admin, out: &Output, args: ImportArgs) -> Result {
     let (name, text) = (name_of(&args.file), read_text(&args.file)?);
     let client = admin.client();
     let jobs = check_all(&client, &name, records::split(&text))?;
+    if jobs.is_empty() {
+        terminal::warn(format!("{name} has no jobs"));
+    }
     let all_jobs = count(jobs.len() as u64, "job");
     let Some(wanted) = jobs.get(args.skip..) else {
         let message = format!("cannot skip {}: {name} has {all_jobs}", args.skip);
@@ -82,6 +87,7 @@ fn check_all<'a>(
     let bar = terminal::progress("Checking", records.len() as u64);
     let (mut jobs, mut faults) = (Vec::with_capacity(records.len()), Vec::new());
     let check = |json: Cow<'a, str>| {
+        check_spelling(&json)?;
         let verdict = NewJob::from_json(&json).and_then(|job| client.check(&job));
         verdict.map(|()| json).map_err(|error| error.to_string())
     };
@@ -106,6 +112,22 @@ fn check_all<'a>(
     faults.truncate(FAULTS_SHOWN);
     faults.extend((hidden > 0).then(|| format!("and {} more", grouped(hidden as u64))));
     Err(faults.into_iter().fold(Failure::new(Exit::BadInput, message), Failure::detail))
+}
+
+/// The library passes over fields that it cannot use, so a slip in a file written by hand would
+/// silently give the job the default queue, time or retry limit.
+fn check_spelling(json: &str) -> Result<(), String> {
+    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+    for known in ["class", "args", "queue", "at", "retry", "jid"] {
+        let misspelled = fields.keys().find(|name| name.trim().eq_ignore_ascii_case(known));
+        if let Some(name) = misspelled.filter(|_| !fields.contains_key(known)) {
+            return Err(format!("the field \"{name}\" should be spelled \"{known}\""));
+        }
+    }
+    match fields.get("retry").is_some_and(|retry| retry.get().starts_with('"')) {
+        true => Err("\"retry\" should be a number, true or false, without quotes".to_owned()),
+        false => Ok(()),
+    }
 }
 
 fn send(client: &Client, jobs: &[Checked<'_>], tally: &mut Tally) -> reverk::Result<()> {

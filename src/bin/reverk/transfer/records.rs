@@ -58,22 +58,37 @@ fn fault(broken: &str, first_line: usize, error: serde_json::Error) -> Record<'s
     // A line that is cut short would otherwise be blamed on the one after it.
     let broken = broken.trim_end();
     let error = first_value(broken).and_then(Result::err).unwrap_or(error);
-    let at_fault = broken.lines().nth(error.line().saturating_sub(1)).unwrap_or("");
+    let at_fault = broken.lines().nth(error.line().saturating_sub(1)).unwrap_or(broken);
     let reason = if error.is_eof() {
         "the JSON stops before its end: is the line or the file cut short?".to_owned()
     } else if !broken.starts_with(['{', '[']) {
         let start: String = at_fault.chars().take(40).collect();
         format!("expected a job such as {{\"class\":\"Greet\",\"args\":[]}}, found: {start}")
     } else {
-        let message = error.to_string();
-        let what = message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what);
-        let hint = match at_fault.contains(['“', '”']) {
-            true => "; JSON needs straight quotes, not curly ones",
-            false => "",
-        };
-        format!("not valid JSON: {what} at column {}{hint}", error.column())
+        format!("not valid JSON: {}", diagnose(broken, at_fault, &error))
     };
     Record { line: first_line + error.line().saturating_sub(1), json: Err(reason) }
+}
+
+/// The parser's complaint about this line, with the usual slips named.
+fn diagnose(text: &str, line: &str, error: &serde_json::Error) -> String {
+    let mut boundaries = line.char_indices().map(|(at, _)| at);
+    let at = boundaries.rfind(|at| *at < error.column()).unwrap_or(0);
+    let (before, from) = line.split_at(at);
+    let message = error.to_string();
+    let what = if from.starts_with(['“', '”', '\'']) {
+        "strings need straight double quotes"
+    } else if from.starts_with("NaN") || from.starts_with("Infinity") {
+        "JSON has no NaN or Infinity"
+    } else if from.starts_with([']', '}'])
+        && text[..offset_in(text, from)].trim_end().ends_with(',')
+    {
+        "a comma too many before the bracket"
+    } else {
+        message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what)
+    };
+    let near: String = from.chars().take(20).collect();
+    format!("{what}, at column {}: {near}", before.chars().count() + 1)
 }
 
 /// Drops the spacing of pretty-printed JSON, and keeps every token as it is written.
@@ -99,11 +114,15 @@ struct LineCounter<'a> {
 
 impl LineCounter<'_> {
     fn line_of(&mut self, slice: &str) -> usize {
-        let offset = slice.as_ptr().addr() - self.text.as_ptr().addr();
+        let offset = offset_in(self.text, slice);
         self.line += self.text[self.offset..offset].matches('\n').count();
         self.offset = offset;
         self.line
     }
+}
+
+fn offset_in(text: &str, slice: &str) -> usize {
+    slice.as_ptr().addr() - text.as_ptr().addr()
 }
 
 #[cfg(test)]
