@@ -1,7 +1,7 @@
 //! `pause`, `resume` and `limit`.
 
 use reverk::Rate;
-use reverk::admin::Admin;
+use reverk::admin::{Admin, QueueInfo};
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
@@ -33,27 +33,28 @@ pub struct LimitArgs {
 #[derive(Clone, Copy)]
 struct Limit<T>(Option<T>);
 
-pub fn pause(admin: &Admin, out: &Output, QueueNames { queues }: QueueNames) -> Result {
-    control_each(admin, &queues, Admin::pause)?;
+pub fn pause(admin: &Admin, out: &Output, QueueNames { mut queues }: QueueNames) -> Result {
+    control_each(admin, &mut queues, Admin::pause)?;
     let sentence = format!("Paused {}. Running jobs go on.", queues.join(", "));
     out.outcome(&json!({ "paused": queues }), sentence)
 }
 
-pub fn resume(admin: &Admin, out: &Output, QueueNames { queues }: QueueNames) -> Result {
-    control_each(admin, &queues, Admin::resume)?;
+pub fn resume(admin: &Admin, out: &Output, QueueNames { mut queues }: QueueNames) -> Result {
+    control_each(admin, &mut queues, Admin::resume)?;
     out.outcome(&json!({ "resumed": queues }), format!("Resumed {}.", queues.join(", ")))
 }
 
 pub fn limit(admin: &Admin, out: &Output, args: LimitArgs) -> Result {
-    let LimitArgs { queue, concurrency, rate } = args;
+    let LimitArgs { mut queue, concurrency, rate } = args;
     if concurrency.is_some() || rate.is_some() {
-        control_each(admin, std::slice::from_ref(&queue), |admin, queue| {
+        control_each(admin, std::slice::from_mut(&mut queue), |admin, queue| {
             // The rate goes first because it alone can be refused, and then nothing has changed.
             rate.map_or(Ok(()), |Limit(rate)| admin.set_rate_limit(queue, rate))?;
             concurrency.map_or(Ok(()), |Limit(jobs)| admin.set_limit(queue, jobs))
         })?;
     }
     let known = admin.queues()?;
+    drop_prefix(&mut queue, &known);
     let (concurrency, rate) = match known.iter().find(|known| known.name == queue) {
         Some(found) => (found.limit, found.rate_limit),
         None if concurrency.is_none() && rate.is_none() => {
@@ -75,10 +76,11 @@ pub fn limit(admin: &Admin, out: &Output, args: LimitArgs) -> Result {
 /// A queue may be set up before its first job, so an unknown name is only worth a warning.
 fn control_each(
     admin: &Admin,
-    queues: &[String],
+    queues: &mut [String],
     control: impl Fn(&Admin, &str) -> reverk::Result<()>,
 ) -> Result {
     let known = admin.queues()?;
+    queues.iter_mut().for_each(|queue| drop_prefix(queue, &known));
     for (done, queue) in queues.iter().enumerate() {
         control(admin, queue).map_err(|error| match done {
             0 => Failure::of_write(error),
@@ -90,6 +92,15 @@ fn control_each(
         }
     }
     Ok(())
+}
+
+/// Takes `queue:NAME`, as other commands do, unless a queue has that very name.
+fn drop_prefix(queue: &mut String, known: &[QueueInfo]) {
+    if let Some(name) = queue.strip_prefix("queue:")
+        && !known.iter().any(|known| known.name == *queue)
+    {
+        *queue = name.to_owned();
+    }
 }
 
 fn is_none(text: &str) -> bool {

@@ -70,10 +70,12 @@ fn queue_finding(queue: &QueueInfo, nodes: &[NodeInfo]) -> Option<Finding> {
         let message = format!("{name} has a limit of 0, with {waiting} waiting");
         (Status::Warning, message, "`reverk limit QUEUE --concurrency none` lifts it.")
     } else if queue.size > 0 && !nodes.iter().any(serves) {
-        let wait = times::rough(queue.latency);
         (
             if queue.latency < LONG_WAIT { Status::Warning } else { Status::Problem },
-            format!("no live node serves {name}, with {waiting} waiting for up to {wait}"),
+            format!(
+                "no live node serves {name}: {waiting} waiting, latency {}",
+                times::rough(queue.latency)
+            ),
             "Add it to a node's REVERK_QUEUES. Sidekiq's own workers are not seen here.",
         )
     } else {

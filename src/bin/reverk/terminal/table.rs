@@ -7,7 +7,7 @@ use super::printable;
 
 const GAP: &str = "  ";
 /// How far a column of free text may shrink, and how far it may grow.
-const NARROWEST: usize = 10;
+const NARROWEST: usize = 8;
 const WIDEST: usize = 200;
 
 /// A column's heading and layout. A table whose headings are all empty has no heading row.
