@@ -14,6 +14,8 @@ const CHECK_PERIOD: Duration = Duration::from_secs(1);
 /// A paused or full queue is not empty, so it cannot be waited on, only asked again.
 const PAUSED_REST: Duration = Duration::from_millis(600);
 const NO_SLOT_REST: Duration = Duration::from_millis(250);
+/// Suspects that cannot have their turn circle through their queue at this pace.
+const SUSPECT_REST: Duration = Duration::from_millis(60);
 /// One push wakes every waiting node. Those that keep losing the race stay away for up to this long.
 const LONGEST_RACE_REST: Duration = Duration::from_millis(100);
 
@@ -163,7 +165,7 @@ impl Lane {
 
     /// Leaves the queue alone for a moment, since what it gives would only be sent back.
     pub fn rest(&mut self, now: Instant) {
-        self.fetch_at = self.fetch_at.max(now + jittered(LONGEST_RACE_REST));
+        self.fetch_at = self.fetch_at.max(now + jittered(SUSPECT_REST));
         self.is_drained = false;
     }
 

@@ -17,12 +17,15 @@ const MAX_WAITING: usize = 256;
 #[derive(Default)]
 pub(super) struct Suspects {
     waiting: VecDeque<(Delivery, Instant)>,
-    on_trial: Option<Ticket>,
+    /// The suspect that is running, and since when.
+    on_trial: Option<(Ticket, Instant)>,
 }
 
 impl Suspects {
     pub fn admit(&mut self, delivery: Delivery, now: Instant) {
-        self.waiting.push_back((delivery, now + MAX_WAIT));
+        // Behind a trial that has already proved long, waiting is no use.
+        let since = self.on_trial.map_or(now, |(_, since)| since);
+        self.waiting.push_back((delivery, since + MAX_WAIT));
     }
 
     pub fn waiting(&self) -> usize {
@@ -34,7 +37,7 @@ impl Suspects {
     }
 
     pub fn note_finish(&mut self, ticket: Ticket) {
-        self.on_trial.take_if(|on_trial| *on_trial == ticket);
+        self.on_trial.take_if(|(on_trial, _)| *on_trial == ticket);
     }
 
     fn take_excess(&mut self, now: Instant) -> Option<Delivery> {
@@ -61,7 +64,7 @@ impl Fetcher<'_> {
         let parcel = &suspect.parcel;
         self.link.accuse(&parcel.queue, &parcel.payload, parcel.crashes + 1)?;
         if let Some((suspect, _)) = self.suspects.waiting.pop_front() {
-            self.suspects.on_trial = Some(suspect.ticket);
+            self.suspects.on_trial = Some((suspect.ticket, now));
             self.node.handoff.offer(suspect);
             self.node.handoff.ring();
             self.prefetch.note_offer(1, now);
