@@ -21,7 +21,8 @@ const GRACE: Duration = Duration::from_secs(1);
 #[non_exhaustive]
 pub struct Shutdown {
     /// Jobs that ignored cancellation. The node keeps its heartbeat and owns them, in the
-    /// background, until they return or the process ends.
+    /// background, until they return or the process ends. After `wait_for_signal`, which expects
+    /// the process to exit, they have been handed back instead.
     pub still_running: Vec<RunningJob>,
     /// Whether the node has left Redis. If not, and it does not get to later, a peer's reaper
     /// recovers whatever it held.
@@ -85,8 +86,9 @@ impl Staff {
 
         // 3. Cancel the others. Those that stop go back unchanged.
         node.executor.cancel.raise();
+        let mut still_running = Vec::new();
         if !wait_until(Some(Instant::now() + GRACE), is_idle) {
-            let still_running: Vec<_> = node.running().into_iter().map(RunningJob::new).collect();
+            still_running = node.running().into_iter().map(RunningJob::new).collect();
             log_safely(|| {
                 log::warn!("{} jobs ignore cancellation and are still running", still_running.len())
             });
@@ -94,6 +96,7 @@ impl Staff {
                 node.tell_fetcher(Message::Abandon);
             } else {
                 // Handing these back would run them twice at once. The caller need not wait, though.
+                let still_running = std::mem::take(&mut still_running);
                 conclude(node, Shutdown { still_running, is_deregistered: false });
                 wait_until(None, is_idle);
             }
@@ -125,7 +128,7 @@ impl Staff {
             thread.is_finished() || thread.thread().id() == thread::current().id()
         };
         wait_until(Some(Instant::now() + GRACE), || node.threads.lock().iter().all(is_over));
-        conclude(node, Shutdown { still_running: Vec::new(), is_deregistered: left.is_ok() });
+        conclude(node, Shutdown { still_running, is_deregistered: left.is_ok() });
     }
 }
 
