@@ -34,6 +34,8 @@ mod store;
 pub mod testing;
 mod text;
 mod time;
+#[cfg(feature = "web")]
+pub mod web;
 
 pub use client::{Client, Enqueued, NextEnqueue};
 pub use config::{Config, Dialect, Rate};
@@ -54,3 +56,7 @@ fn seeded(cases: u32) -> proptest::test_runner::Config {
         ..Default::default()
     }
 }
+
+#[cfg(all(doctest, feature = "cron", feature = "signals"))]
+#[doc = include_str!("../docs/guide.md")]
+struct Guide;

@@ -1,0 +1,92 @@
+//! What programs ask for: metrics, a health check, and the live chart's samples.
+
+use std::time::UNIX_EPOCH;
+
+use http::StatusCode;
+use prometheus::{Counter, Gauge, Opts, Registry, TextEncoder};
+use serde_json::json;
+
+use super::reply::{self, Answer, Problem};
+use super::{Visit, pages};
+use crate::admin::{QueueInfo, Totals};
+
+/// Anyone may ask, so the answer does not say where Redis is.
+pub(super) fn health(visit: &Visit<'_>) -> Answer {
+    Ok(match visit.admin.now() {
+        Ok(_) => reply::text(StatusCode::OK, "ok\n"),
+        Err(_) => reply::text(StatusCode::SERVICE_UNAVAILABLE, "Redis is unavailable\n"),
+    })
+}
+
+pub(super) fn live(visit: &Visit<'_>) -> Answer {
+    let now = visit.admin.now()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let totals = visit.admin.totals()?;
+    let mut queues = visit.admin.queues()?;
+    queues.retain(|queue| visit.params.all("queue").any(|name| name == queue.name));
+    let row = |queue: &QueueInfo| json!([queue.name, pages::figures(queue).map(|(_, text)| text)]);
+    let sample = json!({
+        "time": now.as_secs_f64(),
+        "processed": totals.processed,
+        "failed": totals.failed,
+        "enqueued": totals.enqueued,
+        "busy": totals.busy,
+        "scheduled": totals.scheduled,
+        "retry": totals.retry,
+        "dead": totals.dead,
+        "nodes": totals.nodes,
+        "queues": queues.iter().map(row).collect::<Vec<_>>(),
+    });
+    Ok(reply::content(StatusCode::OK, "application/json", sample.to_string()))
+}
+
+pub(super) fn metrics(visit: &Visit<'_>) -> Answer {
+    let text = encode(&visit.admin.totals()?, &visit.admin.queues()?).map_err(|error| {
+        Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "No metrics", error.to_string())
+    })?;
+    Ok(reply::content(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", text))
+}
+
+fn encode(totals: &Totals, queues: &[QueueInfo]) -> prometheus::Result<String> {
+    let registry = Registry::new();
+    for (name, help, value) in [
+        ("processed_total", "Attempts finished, failed ones included.", totals.processed),
+        ("failed_total", "Attempts that failed.", totals.failed),
+        ("recovered_total", "Jobs taken back from dead nodes.", totals.recovered),
+        ("enqueued_jobs", "Jobs waiting in queues.", totals.enqueued),
+        ("busy_jobs", "Jobs that nodes hold.", totals.busy),
+        ("scheduled_jobs", "Jobs that are not yet due.", totals.scheduled),
+        ("retry_jobs", "Failed jobs waiting for their next attempt.", totals.retry),
+        ("dead_jobs", "Jobs that have failed for good.", totals.dead),
+        ("nodes", "Live nodes.", totals.nodes),
+    ] {
+        record(&registry, Opts::new(name, help), value as f64)?;
+    }
+    for queue in queues {
+        for (name, help, value) in [
+            ("size", "Jobs waiting.", queue.size as f64),
+            ("latency_seconds", "How long the next job has waited.", queue.latency.as_secs_f64()),
+            ("busy_jobs", "Jobs that nodes hold.", queue.busy as f64),
+            ("paused", "1 while the queue is paused.", u8::from(queue.is_paused).into()),
+            ("processed_total", "Attempts finished, failed ones included.", queue.processed as f64),
+            ("failed_total", "Attempts that failed.", queue.failed as f64),
+        ] {
+            let options = Opts::new(name, help).subsystem("queue");
+            record(&registry, options.const_label("queue", &queue.name), value)?;
+        }
+    }
+    TextEncoder::new().encode_to_string(&registry.gather())
+}
+
+/// By Prometheus's convention, a name that ends in `_total` is a counter.
+fn record(registry: &Registry, options: Opts, value: f64) -> prometheus::Result<()> {
+    let options = options.namespace("reverk");
+    if options.name.ends_with("_total") {
+        let counter = Counter::with_opts(options)?;
+        counter.inc_by(value);
+        registry.register(Box::new(counter))
+    } else {
+        let gauge = Gauge::with_opts(options)?;
+        gauge.set(value);
+        registry.register(Box::new(gauge))
+    }
+}

@@ -1,0 +1,23 @@
+//! Line icons on a 20 by 20 grid.
+
+use maud::{Markup, Render, html};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Icon(&'static str);
+
+pub(super) const PULSE: Icon = Icon("M2 10.5h3.5L8 4l4 12 2.5-5.5H18");
+pub(super) const STACK: Icon = Icon("M10 3l7 3.5-7 3.5-7-3.5zM3 10l7 3.5 7-3.5M3 13.5l7 3.5 7-3.5");
+pub(super) const SERVER: Icon = Icon("M3 3.5h14v5H3zM3 11.5h14v5H3zM6 6h.5M6 14h.5");
+pub(super) const CLOCK: Icon = Icon("M3 10a7 7 0 1014 0 7 7 0 10-14 0M10 6v4l2.5 2");
+pub(super) const AGAIN: Icon = Icon("M16.5 11a6.5 6.5 0 11-1.5-5.2L17 8M17 3.5V8h-4.5");
+pub(super) const CROSSED: Icon = Icon("M3 10a7 7 0 1014 0 7 7 0 10-14 0M7.5 7.5l5 5M12.5 7.5l-5 5");
+pub(super) const CALENDAR: Icon = Icon("M3.5 5h13v11.5h-13zM3.5 9h13M7 3v3M13 3v3");
+pub(super) const LENS: Icon = Icon("M3.5 9a5.5 5.5 0 1011 0 5.5 5.5 0 10-11 0M13 13l4 4");
+pub(super) const TICK: Icon = Icon("M4 10.5l4 4 8-9");
+pub(super) const WARNING: Icon = Icon("M10 3l8 13.5H2zM10 8.5v3M10 14v.1");
+
+impl Render for Icon {
+    fn render(&self) -> Markup {
+        html! { svg.icon viewBox="0 0 20 20" aria-hidden="true" { path d=(self.0) {} } }
+    }
+}

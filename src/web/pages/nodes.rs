@@ -1,0 +1,172 @@
+//! The nodes, and the jobs that they are running.
+
+use std::time::SystemTime;
+
+use maud::{Markup, html};
+
+use super::frame::{self, NODES};
+use super::paging::{PAGE_ROWS, Window};
+use super::parts::{self, NAME_CHARS, PREVIEW_CHARS, blank, heading, no_match, search_box};
+use crate::admin::{NodeInfo, RunningJob};
+use crate::web::Visit;
+use crate::web::format::{clip, counted, duration, number, relative};
+use crate::web::params::contains;
+use crate::web::reply::{Answer, Problem};
+
+const NODES_PER_PAGE: usize = 10;
+const JOBS_PER_NODE: usize = 10;
+const QUEUES_PER_NODE: usize = 12;
+
+pub(in crate::web) fn nodes(visit: &Visit<'_>) -> Answer {
+    let (text, offset) = (visit.params.search(), visit.params.offset()?);
+    let (mut nodes, now) = (visit.admin.nodes()?, visit.admin.now()?);
+    nodes.retain(|node| is_about_node(node, text) || !running(node, text).is_empty());
+    let (window, nodes) = Window::over(&nodes, offset, NODES_PER_PAGE);
+    let list = visit.link("/nodes");
+    let search = search_box(visit, &list, None, "Search nodes and running jobs");
+    let content = html! {
+        (heading("Nodes", "The processes that run jobs, and what each is doing.", search))
+        @for node in nodes {
+            @let jobs = running(node, text);
+            section.card {
+                (summary(visit, node, now))
+                (table(visit, &jobs[..jobs.len().min(JOBS_PER_NODE)], now))
+                @if jobs.len() > JOBS_PER_NODE {
+                    a.more href=(visit.link("/node").with("id", &node.id).searching(text)) {
+                        "All " (counted(jobs.len() as u64, "running job")) " →"
+                    }
+                }
+            }
+        }
+        @if nodes.is_empty() {
+            section.card {
+                @if text.is_empty() {
+                    (blank(NODES.icon, "No node is running", html! {
+                        p {
+                            "Start a worker with this Redis and namespace, and it will show here. "
+                            "Until then, jobs wait in their queues."
+                        }
+                    }))
+                } @else {
+                    (no_match(text, &list))
+                }
+            }
+        }
+        (window.pager(&list.searching(text)))
+    };
+    frame::page(visit, NODES, "Nodes", content)
+}
+
+pub(in crate::web) fn node(visit: &Visit<'_>) -> Answer {
+    let (id, text) = (visit.params.required("id")?, visit.params.search());
+    let node = visit.admin.nodes()?.into_iter().find(|node| node.id == id);
+    let node = node.ok_or_else(|| Problem::not_found("This node is no longer registered."))?;
+    let (jobs, now) = (running(&node, text), visit.admin.now()?);
+    let (window, jobs) = Window::over(&jobs, visit.params.offset()?, PAGE_ROWS);
+    let search = search_box(visit, &visit.link("/node"), Some(("id", id)), "Search running jobs");
+    let content = html! {
+        (parts::crumb(&visit.link("/nodes"), "Nodes"))
+        (heading("Running jobs", "The longest-running come first.", search))
+        section.card { (summary(visit, &node, now)) (table(visit, jobs, now)) }
+        (window.pager(&visit.link("/node").with("id", id).searching(text)))
+    };
+    frame::page(visit, NODES, &clip(id, NAME_CHARS), content)
+}
+
+fn is_about_node(node: &NodeInfo, text: &str) -> bool {
+    let mut names = [&node.id].into_iter().chain(&node.host).chain(&node.queues);
+    names.any(|name| contains(name, text))
+}
+
+/// The node's jobs that a search leaves, longest-running first.
+fn running<'a>(node: &'a NodeInfo, text: &str) -> Vec<&'a RunningJob> {
+    let text = if is_about_node(node, text) { "" } else { text };
+    let is_match = |job: &&RunningJob| {
+        [&job.id, &job.class, &job.args_preview].into_iter().any(|field| contains(field, text))
+    };
+    let mut jobs: Vec<_> = node.running.iter().filter(is_match).collect();
+    jobs.sort_by_key(|job| job.started_at);
+    jobs
+}
+
+fn summary(visit: &Visit<'_>, node: &NodeInfo, now: SystemTime) -> Markup {
+    let facts = [
+        node.host.as_ref().map(|host| clip(host, NAME_CHARS)),
+        node.pid.map(|pid| format!("pid {pid}")),
+        node.version.as_ref().map(|version| format!("v{}", clip(version, 20))),
+        node.started_at
+            .map(|at| format!("up {}", duration(now.duration_since(at).unwrap_or_default()))),
+        Some(format!("holds {}", counted(node.held, "job"))),
+    ];
+    html! {
+        header.node {
+            div {
+                h2 {
+                    (clip(&node.id, NAME_CHARS))
+                    @if node.is_alive { span.badge.dot.good { "Live" } }
+                    @else { span.badge.dot.bad { "Dead" } }
+                }
+                p { (facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")) }
+                @if !node.is_alive {
+                    p { "Its heartbeat has stopped. A live node will put its jobs back in their queues." }
+                }
+                div.badges {
+                    @for queue in node.queues.iter().take(QUEUES_PER_NODE) {
+                        (parts::queue_tag(visit, queue))
+                        @if node.paused_queues.contains(queue) { span.badge.warn { "paused here" } }
+                    }
+                    @if node.queues.len() > QUEUES_PER_NODE {
+                        span.faint { "and " (node.queues.len() - QUEUES_PER_NODE) " more" }
+                    }
+                }
+            }
+            @if let Some(threads) = node.threads.filter(|_| node.is_alive) {
+                label.load {
+                    span { b { (node.running.len()) } " of " (counted(threads as u64, "thread")) " busy" }
+                    progress value=(node.running.len()) max=(threads) {}
+                }
+            }
+        }
+    }
+}
+
+fn table(visit: &Visit<'_>, jobs: &[&RunningJob], now: SystemTime) -> Markup {
+    html! {
+        @if !jobs.is_empty() {
+            table.jobs {
+                thead { tr {
+                    th { "Job" } th { "Check-in" } th.queue { "Queue" }
+                    th.number.attempts { "Attempt" } th.number.when { "Running for" }
+                } }
+                tbody { @for job in jobs { (row(visit, job, now)) } }
+            }
+        }
+    }
+}
+
+fn row(visit: &Visit<'_>, job: &RunningJob, now: SystemTime) -> Markup {
+    html! {
+        tr {
+            td.lead {
+                span.name title=(clip(&job.id, NAME_CHARS)) {
+                    @if job.is_stuck {
+                        span.badge.bad title="It has run on past its timeout" { "Stuck" } " "
+                    }
+                    (clip(&job.class, NAME_CHARS))
+                }
+                code.preview { (clip(&job.args_preview, PREVIEW_CHARS)) }
+            }
+            td.wide.vacant[job.check_in.is_none()] {
+                @if let Some(check_in) = &job.check_in {
+                    span.message { (clip(&check_in.message, PREVIEW_CHARS)) }
+                    span.preview { "checked in " (relative(check_in.at, now)) }
+                } @else { (parts::nothing()) }
+            }
+            td data-label="Queue" { (parts::queue_tag(visit, &job.queue)) }
+            td.number data-label="Attempt" { (number(job.attempt.into())) }
+            td.number data-label="Running for" {
+                (duration(now.duration_since(job.started_at).unwrap_or_default()))
+            }
+        }
+    }
+}

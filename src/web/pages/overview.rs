@@ -1,0 +1,97 @@
+//! The front page: totals, throughput, the busiest queues and the daily history.
+
+use std::cmp::Reverse;
+
+use maud::{Markup, html};
+
+use super::frame::{self, OVERVIEW};
+use super::parts::heading;
+use super::{history, queues};
+use crate::admin::Totals;
+use crate::web::Visit;
+use crate::web::format::{counted, number};
+use crate::web::reply::Answer;
+
+const QUEUES_SHOWN: usize = 6;
+
+pub(in crate::web) fn overview(visit: &Visit<'_>) -> Answer {
+    let history = history::card(visit)?;
+    let (totals, nodes) = (visit.admin.totals()?, visit.admin.nodes()?);
+    let mut queues = visit.admin.queues()?;
+    let queue_count = queues.len() as u64;
+    queues.sort_by_key(|queue| Reverse((queue.size + queue.busy, queue.processed)));
+    queues.truncate(QUEUES_SHOWN);
+    queues.sort_by(|a, b| a.name.cmp(&b.name));
+
+    let mut summary =
+        format!("{} and {}", counted(totals.nodes, "live node"), counted(queue_count, "queue"));
+    if totals.recovered > 0 {
+        summary += &format!(" · {} recovered from dead nodes", counted(totals.recovered, "job"));
+    }
+    let content = html! {
+        (heading("Overview", &summary, html! {}))
+        (tiles(visit, &totals))
+        (throughput(visit))
+        section.card {
+            header {
+                h2 { @if queue_count > QUEUES_SHOWN as u64 { "Busiest queues" } @else { "Queues" } }
+                @if queue_count > 0 { a href=(visit.link("/queues")) { "All queues →" } }
+            }
+            (queues::table(visit, &queues, &nodes, |link| link.with("from", "overview")))
+        }
+        (history)
+    };
+    Ok(frame::page_with(visit, OVERVIEW, "Overview", &totals, content))
+}
+
+fn tiles(visit: &Visit<'_>, totals: &Totals) -> Markup {
+    let finished =
+        [("Processed", "processed", totals.processed), ("Failed", "failed", totals.failed)];
+    let present = [
+        ("Enqueued", "enqueued", totals.enqueued, "/queues"),
+        ("Busy", "busy", totals.busy, "/nodes"),
+        ("Scheduled", "scheduled", totals.scheduled, "/scheduled"),
+        ("Retrying", "retry", totals.retry, "/retries"),
+        ("Dead", "dead", totals.dead, "/dead"),
+    ];
+    let figure = |label: &str, name: &str, value| {
+        html! { span.key.(name) { (label) } strong data-total=(name) { (number(value)) } }
+    };
+    html! {
+        section.tiles aria-label="Totals" {
+            @for (label, name, value) in finished { div { (figure(label, name, value)) } }
+            @for (label, name, value, path) in present {
+                a href=(visit.link(path)) { (figure(label, name, value)) }
+            }
+        }
+    }
+}
+
+/// `live.js` draws into this.
+fn throughput(visit: &Visit<'_>) -> Markup {
+    html! {
+        section.card #live data-source=(visit.link("/live")) {
+            header {
+                h2 { "Throughput" span.badge #live-state hidden {} }
+                div.legend {
+                    span.key.processed { "Processed " b #rate-processed { "–" } }
+                    span.key.failed { "Failed " b #rate-failed { "–" } }
+                }
+            }
+            div.chart {
+                div.y-axis { span {} span {} span { "0" } }
+                div.plot {
+                    svg viewBox="0 0 1000 100" preserveAspectRatio="none" role="img"
+                        aria-label="Jobs per second over the last two minutes" {
+                        path.area.processed {} path.line.processed {}
+                        path.area.failed {} path.line.failed {}
+                    }
+                    noscript { p { "The live chart needs JavaScript." } }
+                }
+                div.x-axis {
+                    @for label in ["2m ago", "90s", "60s", "30s", "now"] { span { (label) } }
+                }
+            }
+        }
+    }
+}

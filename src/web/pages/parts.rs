@@ -1,0 +1,105 @@
+//! Pieces that several pages use.
+
+use std::time::SystemTime;
+
+use maud::{Markup, html};
+
+use super::icons::{self, Icon};
+use crate::admin::{Entry, Place};
+use crate::web::Visit;
+use crate::web::format::{clip, relative, utc};
+use crate::web::link::Link;
+
+pub(super) const NAME_CHARS: usize = 80;
+pub(super) const PREVIEW_CHARS: usize = 140;
+
+pub(super) fn heading(title: &str, subtitle: &str, tools: Markup) -> Markup {
+    html! {
+        header.heading {
+            div { h1 { (title) } p { (subtitle) } }
+            div.tools { (tools) }
+        }
+    }
+}
+
+pub(super) fn crumb(link: &Link, label: &str) -> Markup {
+    html! { a.crumb href=(link) { "← " (label) } }
+}
+
+/// What stands where there is nothing to list.
+pub(super) fn blank(icon: Icon, title: &str, advice: Markup) -> Markup {
+    html! { div.blank { span.emblem { (icon) } h2 { (title) } (advice) } }
+}
+
+pub(super) fn no_match(text: &str, everything: &Link) -> Markup {
+    let advice = html! {
+        p { "Nothing here contains “" (clip(text, NAME_CHARS)) "”." }
+        a.button href=(everything) { "Clear the search" }
+    };
+    blank(icons::LENS, "No match", advice)
+}
+
+/// A browser drops the query of a GET form's action, so `subject` carries what it named.
+pub(super) fn search_box(
+    visit: &Visit<'_>,
+    action: &Link,
+    subject: Option<(&str, &str)>,
+    hint: &str,
+) -> Markup {
+    html! {
+        form.search action=(action) role="search" {
+            @if let Some((name, value)) = subject { input type="hidden" name=(name) value=(value); }
+            (icons::LENS)
+            input type="search" name="q" value=(visit.params.search()) placeholder=(hint)
+                aria-label=(hint) maxlength="200";
+        }
+    }
+}
+
+pub(super) fn moment(at: Option<SystemTime>, now: SystemTime) -> Markup {
+    html! {
+        @match at {
+            Some(at) => span.moment title=(utc(at)) { (relative(at, now)) },
+            None => (nothing()),
+        }
+    }
+}
+
+pub(super) fn nothing() -> Markup {
+    html! { span.faint { "–" } }
+}
+
+pub(super) fn queue_tag(visit: &Visit<'_>, name: &str) -> Markup {
+    html! {
+        // No node of ours serves a longer name, and a link would have to hold all of it.
+        @if (1..=255).contains(&name.len()) {
+            a.tag href=(visit.queue_link(name)) { (clip(name, NAME_CHARS)) }
+        } @else {
+            span.tag { (clip(name, NAME_CHARS)) }
+        }
+    }
+}
+
+/// The class that a person would know the job by.
+pub(super) fn class_of(entry: &Entry) -> String {
+    match entry.job() {
+        Some(job) => clip(job.wrapped_class.as_ref().unwrap_or(&job.class), NAME_CHARS),
+        None => "Unreadable job".to_owned(),
+    }
+}
+
+pub(super) fn place_title(place: &Place) -> String {
+    match place {
+        Place::Queue(name) => clip(name, NAME_CHARS),
+        set => super::frame::Section::of(set).title.to_owned(),
+    }
+}
+
+/// The word for putting a job of this place into its queue now.
+pub(super) fn retry_verb(place: &Place) -> Option<&'static str> {
+    match place {
+        Place::Queue(_) => None,
+        Place::Scheduled => Some("Enqueue"),
+        Place::Retry | Place::Dead => Some("Retry"),
+    }
+}

@@ -1,0 +1,142 @@
+//! From a request's method and path to the code that answers it.
+
+use http::{Method, Request, StatusCode, header};
+
+use super::format::clip;
+use super::params::Params;
+use super::reply::{self, Answer, Problem, Reply};
+use super::{Dashboard, Visit, actions, assets, guard, monitoring, pages};
+use crate::admin::Place;
+
+const MAX_FORM_BYTES: usize = 64 << 10;
+
+type Handler = Box<dyn Fn(&Visit<'_>) -> Answer>;
+
+#[derive(Default)]
+struct Route {
+    get: Option<Handler>,
+    post: Option<Handler>,
+}
+
+pub(super) fn answer(dashboard: &Dashboard, request: &Request<&[u8]>) -> Reply {
+    let path = local_path(&dashboard.base, request.uri().path());
+    if let Err(refusal) = admit(dashboard, request, path) {
+        return refusal.into_text();
+    }
+    let is_post = request.method() == Method::POST;
+    let form = if is_post { *request.body() } else { &[] };
+    let visit = Visit {
+        admin: &dashboard.admin,
+        base: &dashboard.base,
+        can_change: !dashboard.is_read_only,
+        params: Params::parse(request.uri().query().unwrap_or_default(), form),
+    };
+    let route = route(path);
+    let handler = match *request.method() {
+        Method::GET | Method::HEAD => route.get.as_ref(),
+        Method::POST => route.post.as_ref(),
+        _ => None,
+    };
+    let answer = match (handler, &route.get, &route.post) {
+        (Some(handler), ..) => handler(&visit),
+        (None, None, None) => {
+            Err(Problem::not_found(format!("There is no page at {}.", clip(path, 100))))
+        }
+        (None, Some(_), None) => Ok(wrong_method("GET, HEAD")),
+        (None, None, Some(_)) => Ok(wrong_method("POST")),
+        (None, Some(_), Some(_)) => Ok(wrong_method("GET, HEAD, POST")),
+    };
+    answer.unwrap_or_else(|problem| match path {
+        "/healthz" | "/metrics" | "/live" => problem.into_text(),
+        _ => pages::problem(&visit, &problem, !is_post),
+    })
+}
+
+fn admit(dashboard: &Dashboard, request: &Request<&[u8]>, path: &str) -> Result<(), Problem> {
+    // Probes bring no password and any host name, and learn one word.
+    if path != "/healthz" {
+        dashboard.guard.check_host(request)?;
+        dashboard.guard.check_password(request)?;
+    }
+    if request.method() != Method::POST {
+        return Ok(());
+    }
+    guard::check_same_origin(request)?;
+    if dashboard.is_read_only {
+        return Err(Problem::forbidden("The dashboard is read-only."));
+    }
+    if request.body().len() > MAX_FORM_BYTES {
+        let detail = format!("The request's body is over {MAX_FORM_BYTES} bytes.");
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "Too large", detail));
+    }
+    Ok(())
+}
+
+/// The path below the mount point, without a slash at its end.
+fn local_path<'a>(base: &str, path: &'a str) -> &'a str {
+    let below = path.strip_prefix(base).filter(|rest| rest.is_empty() || rest.starts_with('/'));
+    below.unwrap_or(path).trim_end_matches('/')
+}
+
+fn route(path: &str) -> Route {
+    let get = |page: fn(&Visit<'_>) -> Answer| Route { get: Some(Box::new(page)), post: None };
+    let post = |act: fn(&Visit<'_>) -> Answer| Route { get: None, post: Some(Box::new(act)) };
+    match path {
+        "" => get(pages::overview),
+        "/queues" => get(pages::queues),
+        "/nodes" => get(pages::nodes),
+        "/node" => get(pages::node),
+        "/cron" => get(pages::cron),
+        "/live" => get(monitoring::live),
+        "/metrics" => get(monitoring::metrics),
+        "/healthz" => get(monitoring::health),
+        "/queue/pause" => post(actions::pause),
+        "/queue/resume" => post(actions::resume),
+        "/queue/limit" => post(actions::set_limit),
+        "/queue/rate" => post(actions::set_rate),
+        _ => match assets::find(path) {
+            Some(asset) => Route { get: Some(Box::new(|_| Ok(asset.reply()))), post: None },
+            None => place_route(path).unwrap_or_default(),
+        },
+    }
+}
+
+/// The routes that a queue and the three sets have alike.
+fn place_route(path: &str) -> Option<Route> {
+    let path = path.strip_prefix('/')?;
+    let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+    let set = match first {
+        "queue" => None,
+        "scheduled" => Some(Place::Scheduled),
+        "retries" => Some(Place::Retry),
+        "dead" => Some(Place::Dead),
+        _ => return None,
+    };
+    let on_place = |handler: fn(&Visit<'_>, &Place) -> Answer| -> Option<Handler> {
+        let set = set.clone();
+        Some(Box::new(move |visit| match &set {
+            Some(set) => handler(visit, set),
+            None => handler(visit, &Place::queue(visit.params.required("name")?)),
+        }))
+    };
+    let (get, post) = match rest {
+        "" => (on_place(pages::jobs), None),
+        "job" => (on_place(pages::job), None),
+        "raw" => (on_place(pages::raw_job), None),
+        "delete" => (None, on_place(actions::delete)),
+        "delete-all" => (on_place(pages::confirm_delete_all), on_place(actions::delete_all)),
+        "retry" if set.is_some() => (None, on_place(actions::retry)),
+        "retry-all" if set.is_some() => {
+            (on_place(pages::confirm_retry_all), on_place(actions::retry_all))
+        }
+        _ => return None,
+    };
+    Some(Route { get, post })
+}
+
+fn wrong_method(allowed: &'static str) -> Reply {
+    let mut reply =
+        reply::text(StatusCode::METHOD_NOT_ALLOWED, format!("This path takes only {allowed}.\n"));
+    reply::set(&mut reply, header::ALLOW, allowed);
+    reply
+}
