@@ -1,0 +1,18 @@
+//! The dashboard, served by the real binary from a real Redis.
+
+#![cfg(all(feature = "cli", feature = "web"))]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod actions;
+mod browser;
+mod client;
+mod guards;
+mod monitoring;
+mod mounting;
+mod pages;
+mod scale;
+mod server;
+mod site;
+mod webdriver;
