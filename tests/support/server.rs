@@ -4,6 +4,7 @@ use std::env;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use redis::{Connection, RedisResult};
@@ -11,7 +12,7 @@ use tempfile::TempDir;
 
 use super::port::Port;
 use super::process::Process;
-use super::wait::{DEADLINE, wait_for};
+use super::wait::{wait_for, wait_until};
 
 /// Listens on loopback, keeps nothing on disk unless told to, and is killed on drop.
 ///
@@ -19,6 +20,7 @@ use super::wait::{DEADLINE, wait_for};
 /// reach no other server, and Redis opens that socket only once the TCP port is its own.
 pub struct RedisServer {
     process: Mutex<Option<Process>>,
+    is_frozen: AtomicBool,
     port: Port,
     dir: TempDir,
     args: Vec<String>,
@@ -33,6 +35,7 @@ impl RedisServer {
     pub fn start_with(args: &[&str]) -> RedisServer {
         let server = RedisServer {
             process: Mutex::new(None),
+            is_frozen: AtomicBool::new(false),
             port: Port::reserve(),
             dir: TempDir::with_prefix("reverk-").expect("a temporary directory"),
             args: args.iter().map(|arg| arg.to_string()).collect(),
@@ -71,14 +74,17 @@ impl RedisServer {
     /// Ends the server with SIGKILL. The port stays reserved.
     pub fn kill(&self) {
         self.process().kill();
+        self.is_frozen.store(false, SeqCst);
     }
 
     pub fn freeze(&self) {
+        self.is_frozen.store(true, SeqCst);
         self.process().freeze();
     }
 
     pub fn thaw(&self) {
         self.process().thaw();
+        self.is_frozen.store(false, SeqCst);
     }
 
     /// Kills the server if it runs, starts it on the same port and directory, and waits until it
@@ -86,6 +92,7 @@ impl RedisServer {
     pub fn restart(&self) {
         let mut slot = self.process.lock();
         *slot = None;
+        self.is_frozen.store(false, SeqCst);
         let mut tries = 0;
         *slot = Some(loop {
             let process = self.spawn();
@@ -113,8 +120,10 @@ impl RedisServer {
 
     pub(super) fn try_connection(&self) -> RedisResult<Connection> {
         let url = format!("redis+unix://{}", self.socket().display());
-        let mut connection = redis::Client::open(url)?.get_connection_with_timeout(DEADLINE)?;
-        connection.set_read_timeout(Some(DEADLINE))?;
+        // A read with a timeout fails with EINTR now and then when a child exits, and the redis
+        // crate does not repeat it. So there is none, and the wait for a thaw has the deadline.
+        wait_until("the test's Redis to be thawed", || !self.is_frozen.load(SeqCst));
+        let mut connection = redis::Client::open(url)?.get_connection()?;
         let mut from_password = self.args.iter().skip_while(|arg| *arg != "--requirepass");
         if let Some(password) = from_password.nth(1) {
             redis::cmd("AUTH").arg(password).exec(&mut connection)?;

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use redis::{Connection, RedisResult};
 use support::{
-    DEADLINE, Node, Proxy, RedisServer, Then, containing, define_custom_node, stays, wait_for_value,
+    Node, Proxy, RedisServer, Then, containing, define_custom_node, stays, wait_for_value,
 };
 
 const BRIEFLY: Duration = Duration::from_millis(200);
 
 fn connect(url: &str) -> RedisResult<Connection> {
-    redis::Client::open(url)?.get_connection_with_timeout(DEADLINE)
+    redis::Client::open(url)?.get_connection()
 }
 
 fn incr(connection: &mut Connection) -> RedisResult<u64> {
@@ -22,7 +22,9 @@ fn incr(connection: &mut Connection) -> RedisResult<u64> {
 
 fn incr_times_out(connection: &mut Connection) -> bool {
     connection.set_read_timeout(Some(BRIEFLY)).unwrap();
-    incr(connection).is_err_and(|error| error.is_timeout())
+    // Another test's child can interrupt the wait by exiting.
+    incr(connection)
+        .is_err_and(|error| error.is_timeout() || error.to_string().contains("Interrupted"))
 }
 
 fn proxied() -> (RedisServer, Proxy, Connection) {
