@@ -1,0 +1,88 @@
+//! `doctor`.
+
+use serde_json::json;
+
+use crate::program::{Run, json_of, reverk};
+use crate::support::RedisServer;
+
+fn statuses(run: &Run, check: &str) -> Vec<String> {
+    let report = run.json();
+    let found =
+        report["findings"].as_array().unwrap().iter().filter(|finding| finding["check"] == check);
+    found.map(|finding| finding["status"].as_str().unwrap().to_owned()).collect()
+}
+
+/// A node as Verk registers it.
+fn register_node(redis: &RedisServer, id: &str, queue: &str) {
+    redis.run(&["SADD", "verk_nodes", id]);
+    redis.run(&["SADD", &format!("verk:node:{id}:queues"), queue]);
+    redis.run(&["SET", &format!("verk:node:{id}"), "alive"]);
+}
+
+#[test]
+fn a_sound_setup_passes_every_check() {
+    let redis = RedisServer::start_with(&["--appendonly", "yes"]);
+    register_node(&redis, "n1", "mail");
+    redis.push_job("mail", "Noop", json!([]));
+    let run = reverk(&redis, &["doctor", "--json"]).ok();
+    for check in
+        ["version", "eviction", "memory", "persistence", "clock", "nodes", "queues", "orphans"]
+    {
+        assert_eq!(statuses(&run, check), ["ok"], "{check}: {run:#?}");
+    }
+    assert_eq!(run.json()["healthy"], true);
+}
+
+#[test]
+fn eviction_is_a_problem_once_memory_has_a_limit() {
+    let redis = RedisServer::start_with(&["--maxmemory-policy", "allkeys-lru"]);
+    reverk(&redis, &["doctor"])
+        .ok()
+        .prints("warning eviction allkeys-lru")
+        .prints("warning persistence none");
+    redis.run(&["CONFIG", "SET", "maxmemory", "1gb"]);
+    reverk(&redis, &["doctor"]).fails(7, "found 1 problem").prints("problem eviction");
+    redis.run(&["CONFIG", "SET", "maxmemory-policy", "noeviction"]);
+    redis.run(&["CONFIG", "SET", "maxmemory", "1"]);
+    reverk(&redis, &["doctor"]).fails(7, "found 1 problem").prints("problem memory");
+}
+
+#[test]
+fn a_server_that_will_not_say_is_not_called_healthy_or_sick() {
+    let redis = RedisServer::start();
+    redis.run(&["ACL", "SETUSER", "default", "-info", "-config"]);
+    let run = reverk(&redis, &["doctor", "--json"]).ok();
+    assert_eq!(statuses(&run, "eviction"), ["unknown"]);
+}
+
+#[test]
+fn finds_jobs_that_nothing_will_run() {
+    let redis = RedisServer::start();
+    redis.push_job("fresh", "Noop", json!([]));
+    redis.run(&["SADD", "queues", "stale"]);
+    redis.lpush("queue:stale", json!({ "class": "A", "args": [], "enqueued_at": 1e9 }).to_string());
+    register_node(&redis, "n1", "stale");
+    redis.lpush("inprogress:stale:n1", r#"{"class":"A","args":[]}"#);
+    redis.run(&["DEL", "verk:node:n1"]);
+    reverk(&redis, &["doctor"])
+        .fails(7, "found 2 problems")
+        .prints("warning queues no live node serves fresh")
+        .prints("problem queues no live node serves stale")
+        .prints("problem nodes n1 is dead and holds 1 job");
+}
+
+#[test]
+fn orphans_are_restored_only_with_consent() {
+    let redis = RedisServer::start();
+    let job = r#"{"class":"A","args":[1.0]}"#;
+    redis.lpush("inprogress:mail:gone", job);
+    let found = reverk(&redis, &["doctor", "--json"]).fails(7, "1 problem").json();
+    assert_eq!(found["orphans"], json!([{ "queue": "mail", "node": "gone", "jobs": 1 }]));
+
+    reverk(&redis, &["doctor", "--restore-orphans"]).fails(6, "running Verk node");
+    assert_eq!(redis.in_progress(), 1);
+
+    let mended = json_of(&redis, &["doctor", "--restore-orphans", "--yes"]);
+    assert_eq!((&mended["restored"], &mended["orphans"]), (&json!(1), &json!([])));
+    assert_eq!(redis.list("queue:mail"), [job]);
+}

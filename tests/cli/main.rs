@@ -1,0 +1,16 @@
+//! The `reverk` binary, run against real servers.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod change;
+mod controls;
+mod conventions;
+mod doctor;
+mod enqueue;
+mod fleet;
+mod import;
+mod list;
+mod program;
+mod round_trip;
+mod terminal;
