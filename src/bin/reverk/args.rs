@@ -1,7 +1,5 @@
 //! The commands and the options that they share. Each command's own options are beside its code.
 
-use std::ffi::OsString;
-
 use clap::{Args, Parser, Subcommand};
 use clap_complete::Shell;
 
@@ -76,10 +74,14 @@ pub enum Command {
     Import(transfer::ImportArgs),
     /// Check the server and the fleet for what could lose or strand jobs
     Doctor(doctor::DoctorArgs),
+    /// Serve the dashboard
+    #[cfg(feature = "web")]
+    Web(crate::serve::ServeArgs),
     /// Serve the dashboard (not in this build: it needs the feature `web`)
+    #[cfg(not(feature = "web"))]
     Web {
         #[arg(hide = true, allow_hyphen_values = true)]
-        ignored: Vec<OsString>,
+        ignored: Vec<String>,
     },
     /// Print a completion script for a shell
     Completions {

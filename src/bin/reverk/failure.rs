@@ -13,7 +13,6 @@ pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
     Failed = 1,
-    /// clap uses the same code for a bad command line.
     BadInput = 2,
     NotFound = 3,
     Unreachable = 4,
@@ -57,6 +56,18 @@ impl Failure {
         }
         ExitCode::from(self.exit as u8)
     }
+}
+
+/// clap repeats what was typed, which may be a job's text or a URL with a password in it.
+pub fn report_usage(error: &clap::Error) -> ExitCode {
+    let mut message = error.to_string();
+    for argument in std::env::args_os().filter_map(|argument| argument.into_string().ok()) {
+        if let Some((_, address)) = argument.split_once("://") {
+            message = message.replace(&format!("://{address}"), "://***");
+        }
+    }
+    message.lines().for_each(terminal::note);
+    ExitCode::from(Exit::BadInput as u8)
 }
 
 impl From<reverk::Error> for Failure {

@@ -7,6 +7,8 @@ mod failure;
 mod fleet;
 mod jobs;
 mod overview;
+#[cfg(feature = "web")]
+mod serve;
 mod terminal;
 mod times;
 mod transfer;
@@ -23,7 +25,11 @@ use failure::{Exit, Failure, Result};
 use terminal::Output;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => return failure::report_usage(&error),
+        Err(help) => help.exit(),
+    };
     start_logging();
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
@@ -60,6 +66,11 @@ fn run(Cli { global, command }: Cli) -> Result {
         Command::Export(args) => transfer::export(&admin()?, out, args),
         Command::Import(args) => transfer::import(&admin()?, out, args),
         Command::Doctor(args) => doctor::run(&admin()?, out, args),
+        #[cfg(feature = "web")]
+        Command::Web(args) => serve::run(admin()?, args).map_err(|error| {
+            Failure::new(if error.is_usage() { Exit::BadInput } else { Exit::Failed }, error)
+        }),
+        #[cfg(not(feature = "web"))]
         Command::Web { .. } => Err(Failure::new(
             Exit::BadInput,
             "this reverk was built without the dashboard: install it with `--features cli,web`",
