@@ -9,13 +9,18 @@ use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
 /// Epoch seconds from 2001 to 5138. Other numbers are more likely dates or milliseconds.
 const PLAUSIBLE_EPOCHS: std::ops::Range<f64> = 1e9..1e11;
 
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
+const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     let span = text.trim().parse::<Span>().ok();
-    span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
-        .and_then(|duration| Duration::try_from(duration).ok())
-        .ok_or_else(|| {
-            "expected a length of time with its unit, such as 90s, 5m, 1h30m or 2d".into()
-        })
+    let duration = span
+        .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
+        .and_then(|duration| Duration::try_from(duration).ok());
+    match duration {
+        Some(duration) if duration <= CENTURY => Ok(duration),
+        Some(_) => Err("expected at most 100 years"),
+        None => Err("expected a length of time with its unit, such as 90s, 5m, 1h30m or 2d"),
+    }
 }
 
 pub fn parse_time(text: &str) -> Result<SystemTime, String> {

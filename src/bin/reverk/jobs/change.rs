@@ -119,13 +119,15 @@ impl Change {
         consent: &Consent,
     ) -> Result<u64> {
         let places = scope.places(admin)?;
-        // Shows that Redis answers, so that failing to reach it is not taken for a change half made.
-        size_of(admin, &places)?;
+        let size = size_of(admin, &places)?;
         let agreed = match consent.is_given() {
             true => None,
             false => Some(self.agree_on(admin, scope, &places, filter, consent)?),
         };
+        let bar =
+            terminal::progress(if self == Self::Retry { "Retrying" } else { "Deleting" }, size);
         let chooses = |entry: &Entry| {
+            bar.inc(1);
             filter.matches(entry) && agreed.as_ref().is_none_or(|ids| ids.contains(&entry.id()))
         };
         let change = |place| match self {
@@ -145,12 +147,14 @@ impl Change {
         consent: &Consent,
     ) -> Result<HashSet<String>> {
         let mut ids = Vec::new();
-        for entry in filter.entries(admin, places) {
+        let bar = terminal::progress("Counting", size_of(admin, places)?);
+        for entry in bar.wrap_iter(places.iter().flat_map(|place| admin.entries(place))) {
             let entry = entry?;
-            if self == Self::Delete || entry.job().is_some() {
+            if filter.matches(&entry) && (self == Self::Delete || entry.job().is_some()) {
                 ids.push(entry.id());
             }
         }
+        bar.finish_and_clear();
         if !ids.is_empty() {
             let jobs = count(ids.len() as u64, filter.noun());
             consent.ask(&match self {

@@ -2,11 +2,11 @@
 
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use reverk::JobRecord;
-use reverk::admin::{Admin, Entry, Place};
+use reverk::admin::{Entry, Place};
 use serde_json::Value;
 
 // An empty value is refused: from an unset shell variable, it would choose every job.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Filter {
     /// Only jobs of exactly this class
     #[arg(long, value_parser = NonEmpty::new())]
@@ -33,16 +33,6 @@ impl Filter {
         self.class.as_ref().is_none_or(has_class)
             && self.queue.as_deref().is_none_or(|queue| queue_of(entry) == Some(queue))
             && self.text.as_ref().is_none_or(|text| mentions(entry, &text.to_lowercase()))
-    }
-
-    /// The matching jobs of these places, and any error met on the way.
-    pub fn entries(
-        &self,
-        admin: &Admin,
-        places: &[Place],
-    ) -> impl Iterator<Item = reverk::Result<Entry>> {
-        let all = places.iter().flat_map(|place| admin.entries(place));
-        all.filter(|entry| entry.as_ref().map_or(true, |entry| self.matches(entry)))
     }
 
     /// What to count: `3 jobs` or `3 matching jobs`.

@@ -40,7 +40,9 @@ pub fn list(admin: &Admin, out: &Output, args: ListArgs) -> Result {
     let places = scope.places(admin)?;
     let total = size_of(admin, &places)?;
     let (mut entries, mut next_offset) = (Vec::new(), None);
-    for (position, entry) in (0..).zip(filter.entries(admin, &places)) {
+    let all = places.iter().flat_map(|place| admin.entries(place));
+    let matching = all.filter(|entry| entry.as_ref().map_or(true, |entry| filter.matches(entry)));
+    for (position, entry) in (0..).zip(matching) {
         let entry = entry?;
         if entries.len() == limit as usize {
             next_offset = Some(position);
