@@ -1,5 +1,5 @@
 -- Reads up to `count` entries through read(skip, count), and stops once they pass `budget` bytes.
--- Sizes are unknown until read, so it reads one, and then short runs sized by those before.
+-- Sizes are unknown until read, so it reads one, and then growing runs sized by those before.
 local function gather(read, count, budget)
   local entries, size, bytes, step = {}, 0, 0, 1
   while size < count do
@@ -11,7 +11,7 @@ local function gather(read, count, budget)
       if bytes >= budget then return entries, bytes end
     end
     if #run < asked then break end
-    step = math.min(64, math.ceil((budget - bytes) * size / (bytes + 1)))
+    step = math.min(64, 2 * size, math.ceil((budget - bytes) * size / (bytes + 1)))
   end
   return entries, bytes
 end
