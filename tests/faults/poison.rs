@@ -68,7 +68,7 @@ fn row_09_a_job_that_aborts_every_process_goes_to_dead_and_its_bystanders_finish
 /// others make way for the jobs behind them, even where they would use up the queue's limit.
 #[test]
 fn row_09_suspects_that_wait_their_turn_do_not_hold_up_other_jobs() {
-    each([(60, 1000), (2, 2)], |(suspects, limit)| {
+    each([(60, None), (60, Some(1000)), (2, Some(2))], |(suspects, limit)| {
         let (redis, tasks) = (RedisServer::start(), Tasks::new());
         let suspect = "redis.call('HSET', KEYS[1], redis.sha1hex(ARGV[1]), 2)";
         for job in (0..suspects).map(|n| gated(&n.to_string(), Ending::Done)) {
@@ -76,8 +76,11 @@ fn row_09_suspects_that_wait_their_turn_do_not_hold_up_other_jobs() {
             redis.lpush("queue:default", job);
         }
         push_all(&redis, "queue:default", &vec![task("fresh", Ending::Done); 5]);
+        if let Some(limit) = limit {
+            redis.run(&["SET", "reverk:limit:default", &limit.to_string()]);
+        }
 
-        let _node = tasks.runner(&redis.url()).limit("default", limit).start().unwrap();
+        let _node = tasks.runner(&redis.url()).start().unwrap();
         wait_for_processed(&redis, 5);
         tasks.wait_for_running(1);
         assert_eq!(tasks.starts().len(), 6);

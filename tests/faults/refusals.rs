@@ -51,20 +51,14 @@ fn row_16_script_flush_under_load_goes_unnoticed() {
 /// An enqueue, a finish and a node's start all wait for the data, and then happen once.
 #[test]
 fn row_16_a_redis_that_is_loading_is_waited_for() {
-    let redis = RedisServer::start_with(&[
-        "--key-load-delay",
-        "10000",
-        "--loading-process-events-interval-bytes",
-        "1024",
-        "--rdbcompression",
-        "no",
-    ]);
+    let redis = RedisServer::start_with(&["--key-load-delay", "40000", "--rdbcompression", "no"]);
     let tasks = Tasks::new();
     let node = tasks.runner(&redis.url()).start().unwrap();
     redis.lpush("queue:default", gated("across", Ending::Done));
     tasks.wait_for_running(1);
-    for n in 0..100 {
-        redis.run(&["SET", &format!("ballast:{n}"), &"x".repeat(1024)]);
+    // A loading server answers its clients once per 2 MB.
+    for n in 0..30 {
+        redis.run(&["SETRANGE", &format!("ballast:{n}"), "700000", "x"]);
     }
     redis.run(&["SAVE"]);
 
