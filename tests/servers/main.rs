@@ -1,0 +1,18 @@
+//! Every way of reaching Redis that docs/servers.md describes, against real servers.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod acl;
+mod cluster;
+mod login;
+mod probe;
+mod replicas;
+mod rig;
+mod sentinel;
+#[cfg(feature = "tls")]
+mod tls;
+#[cfg(all(feature = "cli", feature = "tls", feature = "web"))]
+mod tools;
+#[cfg(feature = "cron")]
+mod tour;

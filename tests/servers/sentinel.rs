@@ -1,0 +1,96 @@
+//! Finding the primary through Sentinels, and following it.
+
+use std::time::Duration;
+
+use reverk::{Client, Config, ErrorKind};
+
+use crate::rig::{Load, Member, PRIMARY_NAME, Sentinel, Watched};
+use crate::rig::{assert_says, job, refusal, run_one_job};
+use crate::support::{Port, wait_until};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+#[test]
+fn every_job_that_reached_the_replica_runs_after_the_primary_is_killed() {
+    let watched = Watched::start(1500);
+    let load = Load::start(watched.config().wait_replicas(1).timeout(SECOND), "app", SECOND);
+
+    watched.primary.kill();
+    watched.wait_for_promotion();
+    let new_replica = Member::plain();
+    new_replica.follow(&watched.replica);
+
+    load.wait_for_progress();
+    load.finish(&watched.replica);
+}
+
+#[test]
+fn a_manual_failover_is_followed_while_the_old_primary_still_takes_writes() {
+    let watched = Watched::start(30_000);
+    let load = Load::start(watched.config().wait_replicas(1).timeout(SECOND), "app", SECOND);
+    let pooled = Client::new(watched.config()).unwrap();
+    pooled.push(job("Before")).unwrap();
+    // The one that has been answering.
+    watched.sentinels[0].process.kill();
+
+    watched.order_failover();
+    watched.wait_for_promotion();
+
+    wait_until("an open connection to be given up", || {
+        let id = pooled.push(job("After")).unwrap().id().to_owned();
+        watched.replica.list("queue:default").iter().any(|raw| raw.contains(&id))
+    });
+    assert!(watched.primary.is_primary(), "Sentinel demotes it only after eight seconds");
+    let new_replica = Member::plain();
+    new_replica.follow(&watched.replica);
+    load.wait_for_progress();
+    load.finish(&watched.replica);
+}
+
+#[test]
+fn the_known_primary_serves_while_no_sentinel_answers() {
+    let primary = Member::plain();
+    let sentinel = Sentinel::start(&primary, None, "");
+    let load = Load::start(config([sentinel.address()]), "app", 5 * SECOND);
+
+    sentinel.process.freeze();
+    load.wait_for_progress();
+    sentinel.process.kill();
+    primary.run(&["CLIENT", "KILL", "TYPE", "normal"]);
+
+    load.wait_for_progress();
+    load.finish(&primary);
+}
+
+#[test]
+fn sentinels_have_their_own_password_and_one_that_is_down_is_passed_over() {
+    let primary = Member::start(None, &["--requirepass", "of-redis"]);
+    let settings = format!("requirepass of-sentinel\nsentinel auth-pass {PRIMARY_NAME} of-redis");
+    let (sentinel, down) = (Sentinel::start(&primary, None, &settings), Port::reserve());
+    let config = Config::new(format!("redis://:of-redis@{PRIMARY_NAME}/2"));
+
+    let login = format!("redis://:of-sentinel@{}", sentinel.address());
+    run_one_job(&config.clone().sentinels([down.address().to_string(), login]));
+    assert!(primary.info("db2").is_some());
+
+    // The mistake is the one to report, whichever Sentinel is asked last.
+    let error = refusal(&config.sentinels([sentinel.address(), down.address().to_string()]));
+    assert_eq!(error.kind(), ErrorKind::Auth);
+    assert_says(&error, &sentinel.address());
+}
+
+#[test]
+fn mistakes_in_the_settings_come_with_their_fix() {
+    let primary = Member::plain();
+    let sentinel = Sentinel::start(&primary, None, "");
+
+    let unknown_name = Config::new("redis://localhost").sentinels([sentinel.address()]);
+    assert_says(&refusal(&unknown_name), "knows no primary named \"localhost\"");
+    let as_server = Config::new(format!("redis://{}", sentinel.address()));
+    assert_says(&refusal(&as_server), "list it in REVERK_SENTINELS");
+    assert_says(&refusal(&config([primary.address().to_string()])), "is not a Sentinel");
+}
+
+fn config(sentinels: impl IntoIterator<Item = String>) -> Config {
+    Config::new(format!("redis://{PRIMARY_NAME}")).sentinels(sentinels)
+}
