@@ -1,0 +1,36 @@
+//! Each feature as an application uses it, against a real Redis.
+//!
+//! A test named `row_NN_…` reproduces a fault that job runners meet in production, and says what
+//! the right outcome is.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod kit;
+
+mod admin_fleet;
+mod admin_jobs;
+#[cfg(all(feature = "cron", feature = "signals"))]
+mod checksums_example;
+mod client;
+mod concurrency_limits;
+mod context;
+#[cfg(feature = "cron")]
+mod cron;
+mod events;
+mod fairness;
+mod harness;
+mod health;
+mod middleware;
+mod namespaces;
+mod options;
+mod pause;
+mod payloads;
+mod queues;
+mod rate_limits;
+mod retries;
+mod scheduler;
+mod stated_limits;
+mod unique;
+mod unique_locks;
+mod unknown_class;
