@@ -78,6 +78,7 @@ ensure_redis() {
 
 # The programs that some tests run beside Redis, as PROGRAM:DEBIAN_PACKAGE.
 TEST_TOOLS="faketime:faketime sidekiq:ruby-sidekiq chromium:chromium chromedriver:chromium-driver"
+TEST_TOOLS+=" openssl:openssl"
 
 ensure_test_tools() {
     local tool
@@ -88,4 +89,10 @@ ensure_test_tools() {
         fi
         have "${tool%:*}" || say "warning: ${tool%:*} is missing; the tests that need it will fail."
     done
+    # A library, so there is no program to look for.
+    if ! gem list --installed --exact activejob >/dev/null 2>&1; then
+        say "Some tests need ActiveJob; installing ruby-activejob with apt-get."
+        { have apt-get && apt_install ruby-activejob; } ||
+            say "warning: ActiveJob is missing; the tests that need it will fail."
+    fi
 }
