@@ -54,7 +54,7 @@ fn a_program_can_probe_its_node_and_still_stop_on_a_signal() {
             wait_until("a running job", || probed.health().running == 1);
             println!("healthy: {}", probed.health().is_healthy());
         });
-        println!("deregistered: {}", node.wait_for_signal().unwrap().is_deregistered);
+        println!("still running: {}", node.wait_for_signal().unwrap().still_running.len());
     });
     let fleet = Fleet::start();
     let node = Node::custom(&fleet.redis.url()).shutdown_timeout_ms(0).spawn();
@@ -64,6 +64,6 @@ fn a_program_can_probe_its_node_and_still_stop_on_a_signal() {
     node.wait_for_line("healthy: true");
 
     assert!(node.stop().success());
-    assert!(node.printed("deregistered: true"));
+    assert!(node.printed("still running: 1"));
     assert_eq!(fleet.redis.list("queue:default"), [stored], "the running job is handed back");
 }
