@@ -73,8 +73,7 @@ impl Handlers {
 /// Arguments that do not fit now never will, so retrying them is pointless.
 fn fitted<T>(decoded: serde_json::Result<T>, context: &Context<'_>) -> JobResult<T> {
     decoded.map_err(|error| {
-        let reason =
-            format_args!("the arguments do not fit the handler of {}: {error}", context.class);
+        let reason = format!("the arguments do not fit the handler of {}: {error}", context.class);
         JobError::new(Verdict::Unrunnable, "BadArguments", reason)
     })
 }

@@ -23,11 +23,11 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn name_of(path: &Path) -> String {
-    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+    if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    if path != "-" {
+    if path != Path::new("-") {
         return fs::read(path);
     }
     if io::stdin().is_terminal() {
