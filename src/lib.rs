@@ -60,3 +60,7 @@ fn seeded(cases: u32) -> proptest::test_runner::Config {
 #[cfg(all(doctest, feature = "cron", feature = "signals"))]
 #[doc = include_str!("../docs/guide.md")]
 struct Guide;
+
+#[cfg(all(doctest, feature = "signals"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -45,7 +45,8 @@ impl Unique {
     }
 
     /// A duplicate gives its arguments to the job that is there. An attempt that has already
-    /// begun keeps the arguments it began with.
+    /// begun keeps the arguments it began with, so together with `until_finished`, those that
+    /// arrive during a successful run are dropped.
     pub fn newest_wins(mut self) -> Self {
         self.newest_wins = true;
         self

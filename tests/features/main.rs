@@ -31,6 +31,7 @@ mod rate_limits;
 mod retries;
 mod scheduler;
 mod stated_limits;
+mod stored_format;
 mod unique;
 mod unique_locks;
 mod unknown_class;
