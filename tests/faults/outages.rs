@@ -114,27 +114,32 @@ fn row_15_nodes_rejoin_a_redis_that_comes_back_empty_and_restore_their_limits() 
 #[test]
 fn row_15_a_redis_that_comes_back_from_an_older_snapshot_loses_no_running_job() {
     let (redis, tasks) = (RedisServer::start(), Tasks::new());
+    let name = Proxy::start(redis.address());
     let long = job("Long", json!([]));
     push_all(&redis, "queue:default", &[gated("old", Ending::Done), long.clone()]);
     let runner = tasks
-        .runner(&redis.url())
+        .runner(&name.url())
         .threads(2)
         .register_untyped("Long", |(): (), job| Ok(job.sleep(Duration::from_millis(FOREVER_MS))?));
     let node = runner.start().unwrap();
     wait_for_value("jobs running", 2, || node.running().len());
     redis.run(&["SAVE"]);
+    let restored = RedisServer::start_with(&["--dir", redis.dir().to_str().unwrap()]);
     redis.lpush("queue:default", gated("new", Ending::Done));
     tasks.release_one();
     wait_for_value("starts", ["new", "old"], || tasks.starts());
 
-    redis.restart();
+    // With no gap in which a request could fail, the node has no reason to suspect anything.
+    name.point_at(restored.address());
+    name.cut_links();
     tasks.release_all();
 
     // Redis has forgotten that the old job finished, so it runs again.
     wait_for_value("starts", ["new", "old", "old"], || tasks.starts());
     let list = format!("inprogress:default:{}", node.node_id());
-    wait_for_value("jobs held", [long], || redis.list(&list));
-    assert_eq!(redis.llen("queue:default"), 0);
+    wait_for_value("jobs held", [long], || restored.list(&list));
+    assert_eq!(restored.llen("queue:default"), 0);
+    assert!(node.shutdown().unwrap().is_deregistered);
 }
 
 /// As when a firewall forgets its connections: nothing is closed, and nothing is answered.
