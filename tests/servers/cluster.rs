@@ -61,14 +61,17 @@ fn an_idle_client_finds_its_slot_after_the_old_owner_has_left_the_cluster() {
     let (home, away) = (&cluster.primaries[shard], &cluster.primaries[(shard + 1) % 3]);
     let config = Config::new(home.url()).namespace(APP);
     run_one_job(&config);
-    let client = Client::new(config).unwrap();
-    client.push(job("Before")).unwrap();
+    let clients = [(); 2].map(|()| Client::new(config.clone()).unwrap());
+    clients.iter().for_each(|client| drop(client.push(job("Before")).unwrap()));
 
     cluster.migrate(APP, home, away, || {});
-    home.run(&["CLUSTER", "RESET"]);
+    home.run(&["CLUSTER", "RESET", "HARD"]);
+    clients[0].push(job("After")).unwrap();
+    // Now it is like a member that is cut off: alone, and sure that the slot is its own.
+    home.run(&["CLUSTER", "ADDSLOTS", &cluster.slot(APP).to_string()]);
+    clients[1].push(job("After")).unwrap();
 
-    client.push(job("After")).unwrap();
-    assert_eq!(away.llen("{app}:queue:default"), 2);
+    assert_eq!(away.llen("{app}:queue:default"), 4);
 }
 
 #[test]

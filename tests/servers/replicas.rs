@@ -73,7 +73,8 @@ fn a_node_loses_no_job_on_a_promoted_replica_that_was_behind() {
     name.point_at(replica.address());
     name.cut_links();
     node.wait_for_line("done last");
-    wait_for_value("jobs held on the new primary", 1, || replica.in_progress());
+    // To the new primary the first job is unfinished, so it runs again.
+    wait_for_value("jobs finished on the new primary", 1, || replica.counter("stat:processed"));
     node.stop();
 
     assert_eq!(replica.list("queue:default"), [long]);

@@ -63,6 +63,22 @@ fn the_known_primary_serves_while_no_sentinel_answers() {
 }
 
 #[test]
+fn a_sentinel_that_missed_the_failover_is_passed_over() {
+    let (old, new) = (Member::plain(), Member::plain());
+    let (stale, informed) = (Sentinel::start(&old, None, ""), Sentinel::start(&new, None, ""));
+    let config = config([stale.address(), informed.address()]);
+    let client = Client::new(config.clone()).unwrap();
+    client.push(job("Before")).unwrap();
+    assert_eq!(old.llen("queue:default"), 1);
+
+    old.kill();
+
+    client.push(job("Ping")).unwrap();
+    Client::new(config).unwrap().push(job("Ping")).unwrap();
+    assert_eq!(new.llen("queue:default"), 2);
+}
+
+#[test]
 fn sentinels_have_their_own_password_and_one_that_is_down_is_passed_over() {
     let primary = Member::start(None, &["--requirepass", "of-redis"]);
     let settings = format!("requirepass of-sentinel\nsentinel auth-pass {PRIMARY_NAME} of-redis");

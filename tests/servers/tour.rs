@@ -66,7 +66,7 @@ fn run(config: &Config, admin: &Admin) {
     let ticked = Arc::clone(&has_ticked);
     let runner = Runner::new(config.clone())
         .queues(["default", "limited"])
-        .heartbeat(Duration::from_millis(500))
+        .heartbeat(Duration::from_secs(1))
         .shutdown_timeout(Duration::ZERO)
         .node_id("fixed")
         .sidekiq_presence(true)

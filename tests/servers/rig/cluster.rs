@@ -89,7 +89,7 @@ impl Cluster {
         }
     }
 
-    fn slot(&self, namespace: &str) -> usize {
+    pub fn slot(&self, namespace: &str) -> usize {
         self.primaries[0].query(&["CLUSTER", "KEYSLOT", namespace])
     }
 
