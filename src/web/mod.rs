@@ -4,7 +4,9 @@
 //! use reverk::admin::Admin;
 //! use reverk::web::Dashboard;
 //!
-//! let dashboard = Dashboard::new(Admin::from_env()?).mount_at("/jobs").allow_host("ops.example.com");
+//! let dashboard = Dashboard::new(Admin::from_env()?)
+//!     .mount_at("/jobs")
+//!     .allow_host("ops.example.com");
 //!
 //! // In your server's handler for `/jobs` and everything below it:
 //! # let request = http::Request::new(Vec::new());

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::reply::{self, Answer, Problem};
 use super::{Visit, pages};
-use crate::admin::{QueueInfo, Totals};
+use crate::admin::{Admin, QueueInfo, Totals};
 
 /// Anyone may ask, so the answer does not say where Redis is.
 pub(super) fn health(visit: &Visit<'_>) -> Answer {
@@ -20,8 +20,7 @@ pub(super) fn health(visit: &Visit<'_>) -> Answer {
 
 pub(super) fn live(visit: &Visit<'_>) -> Answer {
     let now = visit.admin.now()?.duration_since(UNIX_EPOCH).unwrap_or_default();
-    let totals = visit.admin.totals()?;
-    let mut queues = visit.admin.queues()?;
+    let (totals, mut queues) = totals_and_queues(visit.admin)?;
     queues.retain(|queue| visit.params.all("queue").any(|name| name == queue.name));
     let row = |queue: &QueueInfo| json!([queue.name, pages::figures(queue).map(|(_, text)| text)]);
     let sample = json!({
@@ -40,10 +39,19 @@ pub(super) fn live(visit: &Visit<'_>) -> Answer {
 }
 
 pub(super) fn metrics(visit: &Visit<'_>) -> Answer {
-    let text = encode(&visit.admin.totals()?, &visit.admin.queues()?).map_err(|error| {
+    let (totals, queues) = totals_and_queues(visit.admin)?;
+    let text = encode(&totals, &queues).map_err(|error| {
         Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "No metrics", error.to_string())
     })?;
     Ok(reply::content(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", text))
+}
+
+/// Jobs move between the two readings, so the totals are made to agree with the queues.
+pub(super) fn totals_and_queues(admin: &Admin) -> crate::Result<(Totals, Vec<QueueInfo>)> {
+    let (mut totals, queues) = (admin.totals()?, admin.queues()?);
+    totals.enqueued = queues.iter().map(|queue| queue.size).sum();
+    totals.busy = queues.iter().map(|queue| queue.busy).sum();
+    Ok((totals, queues))
 }
 
 fn encode(totals: &Totals, queues: &[QueueInfo]) -> prometheus::Result<String> {

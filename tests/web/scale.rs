@@ -54,12 +54,13 @@ fn a_megabyte_in_any_field_makes_no_large_page() {
         let mut job = json!({"class": "Big", "args": [], "jid": field.replace('_', "")});
         job[field] = if field == "args" { json!([huge]) } else { json!(huge) };
         site.redis.run(&["DEL", "dead"]);
-        site.redis.zadd("dead", 1.0, job.to_string());
+        let raw = job.to_string();
+        site.redis.zadd("dead", 1.0, &raw);
         let list = site.get("/dead");
         let link = &list.attributes("class=\"name\" href=")[0];
         let page = site.get(link);
         page.shows(200, "Whole job, 1.0 MB");
         assert!(list.body.len().max(page.body.len()) < MAX_PAGE_BYTES, "{field}");
-        assert!(site.get(&link.replace("/job", "/raw")).body == job.to_string(), "{field}");
+        assert!(site.get(&link.replace("/job", "/raw")).body == raw, "{field}");
     }
 }

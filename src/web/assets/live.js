@@ -34,12 +34,19 @@ function axisTop(peak) {
   return [1, 2, 3, 4, 6, 8, 10].map((step) => step * magnitude).find((top) => top >= peak);
 }
 
-// Level at each point, so that the curve never overshoots a measured value.
+// Level at each peak and trough, so that the curve never overshoots a measured value.
 function curve(points) {
+  const slopes = points.slice(1).map(([x, y], index) => (y - points[index][1]) / (x - points[index][0]));
+  const tangent = (index) => {
+    const [before, after] = [slopes[index - 1], slopes[index]];
+    return before * after > 0 ? (2 * before * after) / (before + after) : 0;
+  };
   const steps = points.slice(1).map(([x, y], index) => {
     const [lastX, lastY] = points[index];
-    const middle = (lastX + x) / 2;
-    return `C${middle},${lastY} ${middle},${y} ${x},${y}`;
+    const reach = (x - lastX) / 3;
+    const leaving = [lastX + reach, lastY + reach * tangent(index)];
+    const arriving = [x - reach, y - reach * tangent(index + 1)];
+    return `C${leaving} ${arriving} ${x},${y}`;
   });
   return `M${points[0]}${steps.join("")}`;
 }

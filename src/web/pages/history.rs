@@ -41,6 +41,7 @@ pub(super) fn card(visit: &Visit<'_>) -> Result<Markup, Problem> {
 fn chart(days: &[Day]) -> Markup {
     let peak = days.iter().map(|day| day.processed.max(day.failed)).max().unwrap_or(0);
     let top = axis_top(peak);
+    let active_days = days.iter().enumerate().filter(|(_, day)| day.processed > 0);
     let slot = 100.0 / days.len() as f64;
     let percent = |value: f64| format!("{value:.2}%");
     let bar = |class: &str, index: usize, count: u64| {
@@ -59,7 +60,7 @@ fn chart(days: &[Day]) -> Markup {
             div.y-axis { span { (compact(top)) } span { (compact(top / 2)) } span { "0" } }
             div.plot {
                 svg role="img" aria-label="Jobs per day" {
-                    @for (index, day) in days.iter().enumerate().filter(|(_, day)| day.processed > 0) {
+                    @for (index, day) in active_days {
                         g {
                             title {
                                 (day.date) ": " (number(day.processed)) " processed, "

@@ -122,7 +122,9 @@ fn arguments(visit: &Visit<'_>, entry: &Entry) -> Markup {
         section.card {
             header {
                 h2 { (title) }
-                a href=(visit.job_link(entry, "/raw")) { "Whole job, " (bytes(entry.raw().len())) " →" }
+                a href=(visit.job_link(entry, "/raw")) {
+                    "Whole job, " (bytes(entry.raw().len())) " →"
+                }
             }
             pre.json { (shown) }
         }

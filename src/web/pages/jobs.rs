@@ -73,7 +73,7 @@ impl Listing<'_> {
                                 (verb) " selected"
                             }
                         }
-                        button.danger form="jobs" data-confirm="Delete the selected jobs for good?" {
+                        button.danger form="jobs" data-confirm="Delete these jobs for good?" {
                             "Delete selected"
                         }
                     }
@@ -98,7 +98,9 @@ impl Listing<'_> {
                 table.jobs {
                     thead { tr {
                         @if visit.can_change {
-                            th.tick { input #tick-all type="checkbox" aria-label="Select all" hidden; }
+                            th.tick {
+                                input #tick-all type="checkbox" aria-label="Select all" hidden;
+                            }
                         }
                         th { "Job" }
                         @if self.shows_errors() { th { "Error" } }
@@ -125,7 +127,9 @@ impl Listing<'_> {
         html! {
             tr {
                 @if visit.can_change {
-                    td.tick { input type="checkbox" name="ticked" value=(pointer) aria-label="Select"; }
+                    td.tick {
+                        input type="checkbox" name="ticked" value=(pointer) aria-label="Select";
+                    }
                 }
                 td.lead {
                     a.name href=(visit.job_link(entry, "/job")) { (parts::class_of(entry)) }
@@ -177,8 +181,10 @@ impl Listing<'_> {
                     icons::LENS,
                     "No match so far",
                     html! {
-                        p { "A search goes a stretch at a time, to leave Redis free for the nodes." }
-                        a.button.primary href=(list.searching(self.text).at(next)) { "Keep searching" }
+                        p { "A search goes a stretch at a time, to leave Redis free for jobs." }
+                        a.button.primary href=(list.searching(self.text).at(next)) {
+                            "Keep searching"
+                        }
                     },
                 ),
             };
@@ -212,7 +218,8 @@ impl Listing<'_> {
                 span {
                     (number(shown as u64)) " found in "
                     @if offset == 0 && next.is_none() { (counted(total, "job")) } @else {
-                        "jobs " (number(total.min(offset + 1))) "–" (number(next.unwrap_or(total)))
+                        "jobs " (number(total.min(offset + 1)))
+                        "–" (number(next.unwrap_or(total)))
                         " of " (number(total))
                     }
                 }

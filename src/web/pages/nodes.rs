@@ -108,7 +108,7 @@ fn summary(visit: &Visit<'_>, node: &NodeInfo, now: SystemTime) -> Markup {
                 }
                 p { (facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")) }
                 @if !node.is_alive {
-                    p { "Its heartbeat has stopped. A live node will put its jobs back in their queues." }
+                    p { "Its heartbeat has stopped. A live node will put its jobs back." }
                 }
                 div.badges {
                     @for queue in node.queues.iter().take(QUEUES_PER_NODE) {
@@ -122,7 +122,10 @@ fn summary(visit: &Visit<'_>, node: &NodeInfo, now: SystemTime) -> Markup {
             }
             @if let Some(threads) = node.threads.filter(|_| node.is_alive) {
                 label.load {
-                    span { b { (node.running.len()) } " of " (counted(threads as u64, "thread")) " busy" }
+                    span {
+                        b { (node.running.len()) }
+                        " of " (counted(threads as u64, "thread")) " busy"
+                    }
                     progress value=(node.running.len()) max=(threads) {}
                 }
             }

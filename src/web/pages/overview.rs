@@ -10,14 +10,15 @@ use super::{history, queues};
 use crate::admin::Totals;
 use crate::web::Visit;
 use crate::web::format::{counted, number};
+use crate::web::monitoring::totals_and_queues;
 use crate::web::reply::Answer;
 
 const QUEUES_SHOWN: usize = 6;
 
 pub(in crate::web) fn overview(visit: &Visit<'_>) -> Answer {
     let history = history::card(visit)?;
-    let (totals, nodes) = (visit.admin.totals()?, visit.admin.nodes()?);
-    let mut queues = visit.admin.queues()?;
+    let nodes = visit.admin.nodes()?;
+    let (totals, mut queues) = totals_and_queues(visit.admin)?;
     let queue_count = queues.len() as u64;
     queues.sort_by_key(|queue| Reverse((queue.size + queue.busy, queue.processed)));
     queues.truncate(QUEUES_SHOWN);

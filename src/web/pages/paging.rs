@@ -33,7 +33,9 @@ impl Window {
         html! {
             @if has_before || has_after {
                 nav.pager aria-label="Pages" {
-                    span { (number(self.offset + 1)) "–" (number(end)) " of " (number(self.total)) }
+                    span {
+                        (number(self.offset + 1)) "–" (number(end)) " of " (number(self.total))
+                    }
                     div {
                         (step("First", has_before.then(|| list.clone())))
                         (step("Previous", has_before.then(|| list.clone().at(previous))))

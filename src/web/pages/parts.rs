@@ -73,7 +73,7 @@ pub(super) fn queue_tag(visit: &Visit<'_>, name: &str) -> Markup {
     html! {
         // No node of ours serves a longer name, and a link would have to hold all of it.
         @if (1..=255).contains(&name.len()) {
-            a.tag href=(visit.queue_link(name)) { (clip(name, NAME_CHARS)) }
+            a.tag href=(visit.queue_link(name)) title=(clip(name, 255)) { (clip(name, NAME_CHARS)) }
         } @else {
             span.tag { (clip(name, NAME_CHARS)) }
         }

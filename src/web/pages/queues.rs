@@ -97,7 +97,9 @@ pub(super) fn head(visit: &Visit<'_>, name: &str) -> Result<Markup, Problem> {
         }
         @if let Some(queue) = &queue {
             section.tiles {
-                @for (label, value) in figures(queue) { div { span { (label) } strong { (value) } } }
+                @for (label, value) in figures(queue) {
+                    div { span { (label) } strong { (value) } }
+                }
             }
             @if visit.can_change { (limits(visit, queue)) }
         }
@@ -163,6 +165,7 @@ fn switch(
 
 fn limits(visit: &Visit<'_>, queue: &QueueInfo) -> Markup {
     let place = Place::queue(&queue.name);
+    let seconds = queue.rate_limit.map_or(1.0, |rate| rate.period().as_secs_f64());
     html! {
         section.card.limits {
             form method="post" action=(visit.place_link(&place, "/limit")) {
@@ -170,7 +173,8 @@ fn limits(visit: &Visit<'_>, queue: &QueueInfo) -> Markup {
                 p { "Across all nodes. Leave it empty for no limit." }
                 div {
                     label {
-                        input type="number" name="limit" min="0" placeholder="Any" value=[queue.limit];
+                        input type="number" name="limit" min="0" placeholder="Any"
+                            value=[queue.limit];
                         "jobs at once"
                     }
                     button { "Save" }
@@ -187,7 +191,7 @@ fn limits(visit: &Visit<'_>, queue: &QueueInfo) -> Markup {
                     }
                     label {
                         input type="number" name="seconds" min="0.001" step="any"
-                            value=(queue.rate_limit.map_or(1.0, |rate| rate.period().as_secs_f64()));
+                            value=(seconds);
                         "s"
                     }
                     button { "Save" }

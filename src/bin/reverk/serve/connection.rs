@@ -19,6 +19,8 @@ const READ_TIME: Duration = Duration::from_secs(5);
 const WRITE_TIME: Duration = Duration::from_secs(30);
 const CLOSE_TIME: Duration = Duration::from_secs(1);
 
+type Incoming = Request<Vec<u8>>;
+
 enum Failure {
     /// The client left, or never said anything: browsers open connections ahead of need.
     Silent,
@@ -38,7 +40,7 @@ pub fn serve(stream: &TcpStream, dashboard: &Dashboard) {
     }
 }
 
-fn read_request(stream: &mut Timed<'_>) -> Result<Request<Vec<u8>>, Failure> {
+fn read_request(stream: &mut Timed<'_>) -> Result<Incoming, Failure> {
     let mut received = Vec::new();
     let (mut request, head_length) = loop {
         read_more(stream, &mut received)?;
@@ -74,7 +76,7 @@ fn read_more(stream: &mut Timed<'_>, received: &mut Vec<u8>) -> Result<(), Failu
 }
 
 /// The request without its body, and how many bytes it took, once they have all come.
-fn parse_head(bytes: &[u8]) -> Result<Option<(Request<Vec<u8>>, usize)>, Failure> {
+fn parse_head(bytes: &[u8]) -> Result<Option<(Incoming, usize)>, Failure> {
     let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let mut head = httparse::Request::new(&mut headers);
     let length = match head.parse(bytes) {
@@ -92,7 +94,7 @@ fn parse_head(bytes: &[u8]) -> Result<Option<(Request<Vec<u8>>, usize)>, Failure
     Ok(Some((request.body(Vec::new()).map_err(malformed)?, length)))
 }
 
-fn body_length(request: &Request<Vec<u8>>) -> Result<usize, Failure> {
+fn body_length(request: &Incoming) -> Result<usize, Failure> {
     if request.headers().contains_key(TRANSFER_ENCODING) {
         let reason = "A request's body must have a Content-Length.".to_owned();
         return Err(Failure::Refused(StatusCode::LENGTH_REQUIRED, reason));
