@@ -7,7 +7,7 @@ use crossbeam_channel::Receiver;
 use parking_lot::Mutex;
 
 use super::events::Subscription;
-use super::fetcher::{Fetcher, Message};
+use super::fetcher::{self, Message};
 use super::handoff::Handoff;
 use super::heartbeat::{Heartbeat, id_in_use};
 use super::lease::Lease;
@@ -110,7 +110,7 @@ fn spawn_all(
     role::spawn(node, Scheduler(node.link()))?;
     staff.reporter = Some(role::spawn(node, Reporter::new(node))?);
     staff.fetcher =
-        Some(node.spawn("reverk-fetch".to_owned(), |node| Fetcher::new(node, messages).run())?);
+        Some(node.spawn("reverk-fetch".to_owned(), move |node| fetcher::run(node, &messages))?);
     Ok(())
 }
 

@@ -17,7 +17,7 @@ const PREFETCH_BYTES: usize = 2 << 20;
 /// Finished jobs that Redis will not take may pile up only so far.
 const MAX_UNSETTLED: usize = 4096;
 
-impl Fetcher<'_> {
+impl Fetcher {
     /// How many jobs the node would take now.
     pub(super) fn appetite(&self, now: Instant) -> usize {
         let unsettled = self.total(|lane| lane.ledger.len().saturating_sub(lane.outstanding));

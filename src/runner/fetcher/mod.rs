@@ -11,10 +11,11 @@ mod suspects;
 mod watcher;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::node::Node;
 use super::role::RetryWait;
@@ -47,6 +48,8 @@ pub(super) enum Message {
         lane: LaneId,
         result: Box<Result<Watched>>,
     },
+    /// A watcher has booked its answer itself.
+    Wake,
     /// The node's key may have been missing for a while.
     NewTerm,
     RosterChanged,
@@ -57,9 +60,26 @@ pub(super) enum Message {
     Quit,
 }
 
-pub(super) struct Fetcher<'a> {
-    node: &'a Arc<Node>,
-    messages: Receiver<Message>,
+/// The fetcher's thread. It lets go of its state only while it sleeps, and a watcher may then use
+/// it to pass a job straight to a worker, which spares an idle node one thread's waking.
+pub(super) fn run(node: &Arc<Node>, messages: &Receiver<Message>) {
+    let shared = Arc::new_cyclic(|shared| Mutex::new(Fetcher::new(node, Weak::clone(shared))));
+    let mut fetcher = shared.lock();
+    fetcher.follow_roster();
+    while !fetcher.is_done() {
+        let first = fetcher.turn().and_then(|wake_at| {
+            MutexGuard::unlocked(&mut fetcher, || messages.recv_deadline(wake_at).ok())
+        });
+        let now = Instant::now();
+        for message in first.into_iter().chain(messages.try_iter()) {
+            fetcher.read(message, now);
+        }
+    }
+}
+
+struct Fetcher {
+    node: Arc<Node>,
+    shared: Weak<Mutex<Fetcher>>,
     link: Link,
     lanes: BTreeMap<LaneId, Lane>,
     next_lane: LaneId,
@@ -81,11 +101,11 @@ pub(super) struct Fetcher<'a> {
     is_quitting: bool,
 }
 
-impl<'a> Fetcher<'a> {
-    pub fn new(node: &'a Arc<Node>, messages: Receiver<Message>) -> Self {
+impl Fetcher {
+    fn new(node: &Arc<Node>, shared: Weak<Mutex<Self>>) -> Self {
         Self {
-            node,
-            messages,
+            node: Arc::clone(node),
+            shared,
             link: node.link(),
             lanes: BTreeMap::new(),
             next_lane: 0,
@@ -104,24 +124,21 @@ impl<'a> Fetcher<'a> {
         }
     }
 
-    pub fn run(mut self) {
-        self.follow_roster();
-        while !self.is_done() {
-            let now = Instant::now();
-            let recall_at = self.prefetch.recall_at(self.node.handoff.waiting());
-            if recall_at.is_some_and(|at| at <= now) {
-                self.recall();
-            }
-            self.pass_on_suspects(now);
-            let is_busy = self.talk_to_redis(now);
-            self.post_watchers(now);
-            self.tidy_lanes();
-            if is_busy && self.prefetch.can_linger(self.node.handoff.waiting(), self.threads) {
-                std::thread::sleep(Duration::from_millis(1));
-            }
-            let wake_at = (!is_busy && !self.is_done()).then(|| self.next_change(now));
-            self.read_messages(wake_at);
+    /// One pass over all that is due. Says until when to sleep, if there was nothing.
+    fn turn(&mut self) -> Option<Instant> {
+        let now = Instant::now();
+        let recall_at = self.prefetch.recall_at(self.node.handoff.waiting());
+        if recall_at.is_some_and(|at| at <= now) {
+            self.recall();
         }
+        self.pass_on_suspects(now);
+        let is_busy = self.talk_to_redis(now);
+        self.post_watchers(now);
+        self.tidy_lanes();
+        if is_busy && self.prefetch.can_linger(self.node.handoff.waiting(), self.threads) {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        (!is_busy && !self.is_done()).then(|| self.next_change(now))
     }
 
     fn is_done(&self) -> bool {
@@ -141,19 +158,6 @@ impl<'a> Fetcher<'a> {
         own.into_iter().flatten().chain(lanes).fold(now + Duration::from_secs(1), Instant::min)
     }
 
-    /// Takes every message that is there; with `wake_at`, waits until then for the first.
-    fn read_messages(&mut self, wake_at: Option<Instant>) {
-        let mut next = match wake_at {
-            Some(deadline) => self.messages.recv_deadline(deadline).ok(),
-            None => self.messages.try_recv().ok(),
-        };
-        let now = Instant::now();
-        while let Some(message) = next {
-            self.read(message, now);
-            next = self.messages.try_recv().ok();
-        }
-    }
-
     fn read(&mut self, message: Message, now: Instant) {
         match message {
             Message::Finished { ticket, finish, took } => {
@@ -163,6 +167,7 @@ impl<'a> Fetcher<'a> {
                 self.finish(ticket, finish, now);
             }
             Message::Watched { lane, result } => self.take_watched(lane, *result, now),
+            Message::Wake => {}
             Message::NewTerm => (self.epoch, self.reopen_at) = (None, now),
             Message::RosterChanged => self.follow_roster(),
             Message::Drain => {
@@ -215,7 +220,7 @@ impl<'a> Fetcher<'a> {
 
     fn add_lane(&mut self, queue: &str) -> Option<LaneId> {
         let (id, queue) = (self.next_lane, Arc::<str>::from(queue));
-        let watcher = Watcher::spawn(self.node, id, Arc::clone(&queue));
+        let watcher = Watcher::spawn(&self.node, Weak::clone(&self.shared), id, Arc::clone(&queue));
         let watcher = watcher.inspect_err(|error| self.node.crash(error.to_string())).ok()?;
         self.next_lane += 1;
         self.lanes.insert(id, Lane::new(queue, watcher));

@@ -15,7 +15,7 @@ use crate::store::{Exchange, LaneRequest, Session, Supply};
 const BATCH_JOBS: usize = 512;
 const BATCH_BYTES: usize = 1 << 20;
 
-impl Fetcher<'_> {
+impl Fetcher {
     /// Does what is due, and says whether there was anything.
     pub(super) fn talk_to_redis(&mut self, now: Instant) -> bool {
         let result = match self.epoch.clone() {
@@ -46,7 +46,7 @@ impl Fetcher<'_> {
 
     /// Begins an epoch, and makes the ledgers agree with the lists.
     fn open(&mut self) -> Result<()> {
-        let node = self.node;
+        let node = Arc::clone(&self.node);
         // Jobs that are waiting to start may have been reaped.
         self.recall();
         self.release_suspects();
@@ -84,7 +84,7 @@ impl Fetcher<'_> {
 
     /// Sends every finish that is more than a plain success.
     fn settle(&mut self, epoch: &str, now: Instant) -> Result<bool> {
-        let node = self.node;
+        let node = Arc::clone(&self.node);
         if self.retry_refused_at.take_if(|at| *at <= now).is_some() {
             self.lanes.values_mut().for_each(|lane| lane.ledger.retry_refused());
         }
@@ -147,7 +147,7 @@ impl Fetcher<'_> {
 
     /// One round trip that acknowledges the successes and takes the next jobs.
     fn exchange(&mut self, epoch: &str, now: Instant) -> Result<bool> {
-        let (node, threads) = (self.node, self.threads);
+        let (node, threads) = (Arc::clone(&self.node), self.threads);
         let term = node.lease.term(now);
         let jobs = term.map_or(0, |_| self.appetite(now).min(BATCH_JOBS));
         let is_worthwhile = self.lanes.values().any(|lane| {

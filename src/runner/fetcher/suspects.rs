@@ -52,7 +52,7 @@ impl Suspects {
     }
 }
 
-impl Fetcher<'_> {
+impl Fetcher {
     /// Starts the next suspect once the last is over. Its crash is counted beforehand, since a job
     /// that kills the process leaves no time to do so afterwards. Every earlier finish has been
     /// sent by now, so no other suspect can be blamed along with it.

@@ -1,12 +1,13 @@
 //! Waits on Redis for an empty queue's next job. A blocking command watches one key, so each
 //! queue has a thread and a connection for this.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
+use parking_lot::Mutex;
 
-use super::{LaneId, Message};
+use super::{Fetcher, LaneId, Message};
 use crate::error::Result;
 use crate::runner::lease::Term;
 use crate::runner::node::Node;
@@ -18,7 +19,7 @@ const WAIT: Duration = Duration::from_secs(1);
 /// Leave to take one job. While it is out, the fetcher itself takes none from this queue, so that
 /// the order of the in-progress list is never in doubt.
 #[derive(Clone)]
-pub(in crate::runner) struct Permit {
+pub(super) struct Permit {
     pub epoch: Arc<str>,
     pub term: Term,
     pub taken: u64,
@@ -30,7 +31,12 @@ pub(super) struct Watcher {
 }
 
 impl Watcher {
-    pub fn spawn(node: &Arc<Node>, lane: LaneId, queue: Arc<str>) -> Result<Self> {
+    pub fn spawn(
+        node: &Arc<Node>,
+        fetcher: Weak<Mutex<Fetcher>>,
+        lane: LaneId,
+        queue: Arc<str>,
+    ) -> Result<Self> {
         let (permits, granted) = crossbeam_channel::unbounded::<Permit>();
         let mut link = node.link();
         let interrupter = link.interrupter();
@@ -53,8 +59,16 @@ impl Watcher {
                         ack: None,
                     }],
                 };
-                let result = Box::new(link.watch(&queue, WAIT, &exchange));
-                node.tell_fetcher(Message::Watched { lane, result });
+                let result = link.watch(&queue, WAIT, &exchange);
+                let Some(fetcher) = fetcher.upgrade() else { return };
+                let message = match fetcher.try_lock() {
+                    Some(mut asleep) => {
+                        asleep.take_watched(lane, result, Instant::now());
+                        Message::Wake
+                    }
+                    None => Message::Watched { lane, result: Box::new(result) },
+                };
+                node.tell_fetcher(message);
             }
         })?;
         Ok(Self { permits, interrupter })

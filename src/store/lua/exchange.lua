@@ -72,13 +72,16 @@ end
 local function take(lane, length)
   local queue, source = lane.queue, key('queue', lane.queue)
   if not is_alive then return 'lapsed' end
-  if call('EXISTS', key('reverk:paused', queue)) == 1 then return 'paused' end
+  -- Most queues have none of these controls, and pay one command for all three.
+  local paused, limit_key, rate_key = key('reverk:paused', queue), key('reverk:limit', queue), key('reverk:rate', queue)
+  local is_controlled = call('EXISTS', paused, limit_key, rate_key) > 0
+  if is_controlled and call('EXISTS', paused) == 1 then return 'paused' end
   local waiting = call('LLEN', source)
   if waiting == 0 then return 'empty' end
   local wanted = math.min(lane.take, jobs_left, waiting)
   if wanted == 0 or bytes_left <= 0 then return 'more' end
 
-  local limit, rate = call('GET', key('reverk:limit', queue)), call('GET', key('reverk:rate', queue))
+  local limit, rate = is_controlled and call('GET', limit_key), is_controlled and call('GET', rate_key)
   local record_starts, wait
   if limit or rate then
     wanted = math.min(wanted, lane.take_limited)
