@@ -55,7 +55,8 @@ impl Admin {
         entries.find(|entry| entry.as_ref().map_or(true, |entry| entry.id() == id)).transpose()
     }
 
-    /// Deletes a listed job, and says whether it was still there.
+    /// Deletes a listed job, and says whether it was still there. In a queue, Redis has to walk to
+    /// it from the nearer end, which in the middle of a million jobs takes tens of milliseconds.
     pub fn delete(&self, entry: &Entry) -> Result<bool> {
         Ok(self.remove(&entry.place, &[removal(entry, None)])? > 0)
     }
