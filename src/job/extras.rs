@@ -23,7 +23,8 @@ pub(crate) struct Extras {
     pub unknown_since: Option<f64>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub meta: BTreeMap<String, String>,
-    /// What a later release added survives a pass through this one.
+    /// What a later release added survives a pass through this one. Only this level keeps unknown
+    /// fields, so new ones belong here, not inside `unique` or `backoff`.
     #[serde(flatten)]
     pub later: BTreeMap<String, serde_json::Value>,
 }

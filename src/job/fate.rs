@@ -62,9 +62,7 @@ pub(crate) struct Finish {
 pub(crate) enum Destination {
     Nowhere,
     /// The front of its queue, bytes unchanged.
-    Front,
-    /// The back of its queue, bytes unchanged.
-    Back,
+    Queue,
     Retry {
         payload: String,
         wait: Duration,
@@ -88,8 +86,7 @@ pub(crate) enum Tally {
 
 impl Finish {
     pub const DONE: Self = Self::plain(Destination::Nowhere, Tally::Processed);
-    pub const HAND_BACK: Self = Self::plain(Destination::Front, Tally::Neither);
-    pub const SEND_TO_BACK: Self = Self::plain(Destination::Back, Tally::Neither);
+    pub const HAND_BACK: Self = Self::plain(Destination::Queue, Tally::Neither);
 
     pub const fn plain(destination: Destination, tally: Tally) -> Self {
         Self { destination, tally, lock: None, whole_seconds: false }
@@ -206,7 +203,8 @@ impl Judge<'_> {
         }
     }
 
-    fn postpone(mut self, wait: Duration) -> Finish {
+    /// Sends the job to `schedule`, spending no attempt.
+    pub fn postpone(mut self, wait: Duration) -> Finish {
         self.job.fields.set("queue", self.queue);
         self.finish(Destination::Schedule { payload: self.job.to_json(), wait }, Tally::Neither)
     }

@@ -38,19 +38,19 @@ macro_rules! scripts {
 }
 
 scripts! {
-    ACCUSE: Writes "accuse";
+    ACCUSE: Writes "accuse" + "rate";
     BEAT: Writes "beat";
     CLEAR: Writes "clear" + "lists" + "places" + "locks";
     DECLARE_LIMITS: Writes "declare_limits";
     DUE: Reads "due" + "lists";
     ENQUEUE: Writes "enqueue" + "sets" + "locks";
-    EXCHANGE: Writes "exchange" + "lists" + "session";
+    EXCHANGE: Writes "exchange" + "lists" + "session" + "rate";
     NODE_STATE: Reads "node_state";
     OPEN: Writes "open" + "lists";
     ORPHANS: Reads "orphans";
     OVERVIEW: Reads "overview";
     PAGE: Reads "page" + "lists" + "places";
-    PROMOTE: Writes "promote" + "sets";
+    PROMOTE: Writes "promote" + "sets" + "crashes";
     PUBLISH: Writes "publish";
     QUEUE_STATE: Reads "queue_state";
     REAP: Writes "reap" + "lists";
@@ -58,7 +58,7 @@ scripts! {
     REMOVE: Writes "remove" + "lists" + "places" + "locks";
     RESIGN: Writes "resign";
     SET_CONTROL: Writes "set_control";
-    SETTLE: Writes "settle" + "lists" + "session" + "sets" + "locks";
+    SETTLE: Writes "settle" + "lists" + "session" + "sets" + "locks" + "crashes";
     SIDEKIQ_PRESENCE: Writes "sidekiq_presence";
     START_UNIQUE: Writes "start_unique" + "locks";
     SURVEY: Writes "survey";

@@ -10,7 +10,7 @@ use sha1_smol::Sha1;
 
 use super::connection::convert;
 use super::script::{self, Arguments, LockArgument};
-use super::{CRASHES_TTL_MS, Identity, Link};
+use super::{CRASHES_TTL_MS, Identity, Link, SUSPECT_AT};
 use crate::config::{DeadLimits, QueueLimits};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::{Destination, Finish, Lock, Tally};
@@ -126,6 +126,7 @@ struct Dated<'a, T> {
     #[serde(flatten)]
     request: &'a T,
     day: String,
+    suspect_at: u32,
 }
 
 impl Link {
@@ -203,7 +204,8 @@ impl Link {
         Ok(reply.map(|(complaint, refused)| Answer::new(refused, &complaint)))
     }
 
-    pub fn accuse(&mut self, queue: &str, payload: &[u8], crashes: u32) -> Result<()> {
+    /// Says whether the job may start.
+    pub fn accuse(&mut self, queue: &str, payload: &[u8], crashes: u32) -> Result<bool> {
         let digest = Sha1::from(payload).digest().to_string();
         self.run(&script::ACCUSE, json!({ "queue": queue, "digest": digest, "crashes": crashes, "ttl_ms": CRASHES_TTL_MS }))
     }
@@ -217,7 +219,11 @@ impl Link {
     }
 
     fn dated<'a>(&self, arguments: Arguments<'a>, request: &impl Serialize) -> Arguments<'a> {
-        arguments.with(&Dated { request, day: time::date(self.store.now()) })
+        arguments.with(&Dated {
+            request,
+            day: time::date(self.store.now()),
+            suspect_at: SUSPECT_AT,
+        })
     }
 }
 
@@ -256,8 +262,7 @@ impl<'a> MoveArgument<'a> {
         let finish = planned.finish;
         let (to, payload, wait) = match &finish.destination {
             Destination::Nowhere => ("nowhere", None, Duration::ZERO),
-            Destination::Front => ("front", None, Duration::ZERO),
-            Destination::Back => ("back", None, Duration::ZERO),
+            Destination::Queue => ("queue", None, Duration::ZERO),
             Destination::Retry { payload, wait } => ("retry", Some(payload), *wait),
             Destination::Schedule { payload, wait } => ("schedule", Some(payload), *wait),
             Destination::Dead { payload } => ("dead", Some(payload), Duration::ZERO),

@@ -70,11 +70,7 @@ fn row_09_a_job_that_aborts_every_process_goes_to_dead_and_its_bystanders_finish
 fn row_09_suspects_that_wait_their_turn_do_not_hold_up_other_jobs() {
     each([(60, None), (60, Some(1000)), (2, Some(2))], |(suspects, limit)| {
         let (redis, tasks) = (RedisServer::start(), Tasks::new());
-        let suspect = "redis.call('HSET', KEYS[1], redis.sha1hex(ARGV[1]), 2)";
-        for job in (0..suspects).map(|n| gated(&n.to_string(), Ending::Done)) {
-            redis.run(&["EVAL", suspect, "1", "reverk:crashes:default", &job]);
-            redis.lpush("queue:default", job);
-        }
+        (0..suspects).for_each(|n| push_suspect(&redis, &n.to_string()));
         push_all(&redis, "queue:default", &vec![task("fresh", Ending::Done); 5]);
         if let Some(limit) = limit {
             redis.run(&["SET", "reverk:limit:default", &limit.to_string()]);
@@ -90,4 +86,35 @@ fn row_09_suspects_that_wait_their_turn_do_not_hold_up_other_jobs() {
         assert_eq!(tasks.starts().len() as u64, 5 + suspects);
         assert_eq!(redis.keys("reverk:crashes:*"), [""; 0]);
     });
+}
+
+/// A suspect may be fetched many times before its turn. Only the turn is a start, and its crash
+/// count follows it through `schedule`, although its bytes change on the way.
+#[test]
+fn row_09_a_postponed_suspect_keeps_its_count_and_spends_no_start() {
+    let (redis, tasks) = (RedisServer::start(), Tasks::new());
+    redis.run(&["SET", "reverk:rate:default", "3/3600000"]);
+    push_suspect(&redis, "first");
+    push_suspect(&redis, "second");
+    let counts = || sorted(redis.query::<Vec<String>>(&["HVALS", "reverk:crashes:default"]));
+
+    let _node = tasks.runner(&redis.url()).start().unwrap();
+    let postponed = wait_for("a postponement", || redis.zmembers("schedule").pop());
+    wait_for("another", || redis.zmembers("schedule").pop().filter(|job| *job != postponed));
+    assert_eq!(tasks.starts(), ["first"]);
+    assert_eq!(counts(), ["2", "3"]);
+    assert_eq!(redis.llen("reverk:rate-log:default"), 1);
+
+    redis.lpush("queue:default", task("fresh", Ending::Done));
+    tasks.release_all();
+    wait_for_processed(&redis, 3);
+    assert_eq!(redis.llen("reverk:rate-log:default"), 3);
+    assert_eq!(counts(), [""; 0]);
+}
+
+fn push_suspect(redis: &RedisServer, label: &str) {
+    let job = gated(label, Ending::Done);
+    let count_two_crashes = "redis.call('HSET', KEYS[1], redis.sha1hex(ARGV[1]), 2)";
+    redis.run(&["EVAL", count_two_crashes, "1", "reverk:crashes:default", &job]);
+    redis.lpush("queue:default", job);
 }

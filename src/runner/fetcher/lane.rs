@@ -14,8 +14,6 @@ const CHECK_PERIOD: Duration = Duration::from_secs(1);
 /// A paused or full queue is not empty, so it cannot be waited on, only asked again.
 const PAUSED_REST: Duration = Duration::from_millis(600);
 const NO_SLOT_REST: Duration = Duration::from_millis(250);
-/// Suspects that cannot have their turn circle through their queue at this pace.
-const SUSPECT_REST: Duration = Duration::from_millis(60);
 /// One push wakes every waiting node. Those that keep losing the race stay away for up to this long.
 const LONGEST_RACE_REST: Duration = Duration::from_millis(100);
 
@@ -161,12 +159,6 @@ impl Lane {
             let rest = Duration::from_millis(1 << self.lost_races.min(10));
             self.watch_at = now + jittered(rest.min(LONGEST_RACE_REST));
         }
-    }
-
-    /// Leaves the queue alone for a moment, since what it gives would only be sent back.
-    pub fn rest(&mut self, now: Instant) {
-        self.fetch_at = self.fetch_at.max(now + jittered(SUSPECT_REST));
-        self.is_drained = false;
     }
 
     pub fn note_new_session(&mut self, now: Instant) {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use crate::job::{Destination, Finish};
+use crate::job::{Finish, Tally};
 use crate::store::{Ack, Move};
 
 /// The most that one settle script is given.
@@ -117,12 +117,8 @@ impl Ledger {
             }
             entry.is_sent = true;
             bytes += entry.payload.len();
-            // Returning from a job clears its name; a job that goes back keeps the count it came with.
-            let crashes = if matches!(finish.destination, Destination::Front | Destination::Back) {
-                entry.crashes
-            } else {
-                0
-            };
+            // Finishing an attempt clears a job's name; until then it keeps the count it came with.
+            let crashes = if finish.tally == Tally::Neither { entry.crashes } else { 0 };
             moves.push(Move {
                 position: at + 1,
                 finish,

@@ -131,7 +131,7 @@ impl Fetcher {
         if recall_at.is_some_and(|at| at <= now) {
             self.recall();
         }
-        self.pass_on_suspects(now);
+        self.postpone_excess_suspects(now);
         let is_busy = self.talk_to_redis(now);
         self.post_watchers(now);
         self.tidy_lanes();

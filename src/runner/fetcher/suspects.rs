@@ -6,13 +6,17 @@ use std::time::{Duration, Instant};
 
 use super::{Fetcher, Ticket};
 use crate::error::Result;
-use crate::job::Finish;
+use crate::job::{Judge, Stored};
+use crate::runner::Parcel;
 use crate::runner::handoff::Delivery;
+use crate::runner::role::jittered;
 
-/// Past either of these, a suspect goes to the back of its queue. There it blocks no other job and
-/// holds no slot, and a peer can give it its turn.
+/// Past any of these, a suspect waits in `schedule` instead. There it blocks no other job and holds
+/// no slot, and afterwards a peer may give it its turn.
 const MAX_WAIT: Duration = Duration::from_secs(1);
 const MAX_WAITING: usize = 256;
+const MAX_WAITING_BYTES: usize = 1 << 20;
+const POSTPONEMENT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct Suspects {
@@ -41,7 +45,9 @@ impl Suspects {
     }
 
     fn take_excess(&mut self, now: Instant) -> Option<Delivery> {
-        let excess = if self.waiting.len() > MAX_WAITING {
+        let bytes: usize =
+            self.waiting.iter().skip(1).map(|(suspect, _)| suspect.parcel.payload.len()).sum();
+        let excess = if self.waiting.len() > MAX_WAITING || bytes > MAX_WAITING_BYTES {
             self.waiting.pop_back()
         } else if self.next_overdue()? <= now {
             self.waiting.pop_front()
@@ -62,23 +68,42 @@ impl Fetcher {
             return Ok(false);
         }
         let parcel = &suspect.parcel;
-        self.link.accuse(&parcel.queue, &parcel.payload, parcel.crashes + 1)?;
-        if let Some((suspect, _)) = self.suspects.waiting.pop_front() {
-            self.suspects.on_trial = Some((suspect.ticket, now));
-            self.node.handoff.offer(suspect);
-            self.node.handoff.ring();
-            self.prefetch.note_offer(1, now);
+        let may_start = match self.link.accuse(&parcel.queue, &parcel.payload, parcel.crashes + 1) {
+            Err(error) if !error.is_lost_contact() => {
+                self.node.report(&format!("queue {}", parcel.queue), &error);
+                false
+            }
+            answer => answer?,
+        };
+        match self.suspects.waiting.pop_front() {
+            Some((suspect, _)) if may_start => {
+                self.suspects.on_trial = Some((suspect.ticket, now));
+                self.offer_one(suspect, now);
+            }
+            Some((suspect, _)) => self.postpone(suspect, now),
+            None => {}
         }
         Ok(true)
     }
 
-    pub(super) fn pass_on_suspects(&mut self, now: Instant) {
-        while let Some(Delivery { ticket, .. }) = self.suspects.take_excess(now) {
-            self.finish(ticket, Some(Box::new(Finish::SEND_TO_BACK)), now);
-            if let Some(lane) = self.lanes.get_mut(&ticket.lane) {
-                lane.rest(now);
-            }
+    pub(super) fn postpone_excess_suspects(&mut self, now: Instant) {
+        while let Some(suspect) = self.suspects.take_excess(now) {
+            self.postpone(suspect, now);
         }
+    }
+
+    fn postpone(&mut self, suspect: Delivery, now: Instant) {
+        let Parcel { payload, queue, .. } = &suspect.parcel;
+        // Unreadable bytes reach no handler, so they need no turn.
+        let Ok(job) = Stored::parse(payload) else { return self.offer_one(suspect, now) };
+        let judge = Judge { job, queue, dialect: self.node.store.config.dialect };
+        self.finish(suspect.ticket, Some(Box::new(judge.postpone(jittered(POSTPONEMENT)))), now);
+    }
+
+    fn offer_one(&mut self, delivery: Delivery, now: Instant) {
+        self.node.handoff.offer(delivery);
+        self.node.handoff.ring();
+        self.prefetch.note_offer(1, now);
     }
 
     pub(super) fn release_suspects(&mut self) {

@@ -1,9 +1,9 @@
 -- The fast path: drops finished jobs from a node's lists, and takes the next ones.
 --
--- Request: node, epoch, last_step (absent from a watcher), step?, day, jobs and bytes (the most to
---   take in all), and lanes, each with queue, taken, take (the most to take), take_limited (the same,
---   if the queue has a limit), and for its finished jobs either drop (their positions), or span and
---   keep (all positions up to span but these).
+-- Request: node, epoch, last_step (absent from a watcher), step?, day, suspect_at, jobs and bytes
+--   (the most to take in all), and lanes, each with queue, taken, take (the most to take),
+--   take_limited (the same, if the queue has a limit), and for its finished jobs either drop (their
+--   positions), or span and keep (all positions up to span but these).
 -- Reply: nil if the epoch has ended; else { complaint, lanes }, each lane being
 --   { acknowledged, status, detail, jobs oldest first, crash counts or {} }.
 -- Status: more, empty, paused, limited (detail: ms to wait), saturated (no job may be prefetched), lapsed,
@@ -41,32 +41,21 @@ local function free_slots(queue, limit, length)
   return math.floor(slots - length)
 end
 
--- The log has the times of the last `most` starts, newest first. A job may start once the start
--- that is `most` places before it has left the period. Returns how many may, the wait if none
--- may, and a function that records them.
-local function rate_allowance(queue, rate, wanted)
-  local most, period = string.match(rate, '^(%d+)/(%d+)$')
-  if not most then error(key('reverk:rate', queue) .. ' is not jobs/milliseconds', 0) end
-  most, period = tonumber(most), tonumber(period)
-  local log, time = key('reverk:rate-log', queue), math.floor(now() * 1000)
-  wanted = math.min(wanted, most)
-  local allowed, wait = wanted, 0
-  for _, start in ipairs(call('LRANGE', log, most - wanted, most - 1)) do
-    if start + period > time then allowed, wait = allowed - 1, start + period - time end
-  end
-  return allowed, wait, function(taken)
-    for _ = 1, taken do call('LPUSH', log, whole(time)) end
-    call('LTRIM', log, 0, most - 1)
-    call('PEXPIRE', log, whole(period))
-  end
-end
-
 local function crash_counts(queue, jobs)
   local crashes = key('reverk:crashes', queue)
   if call('HLEN', crashes) == 0 then return {} end
   local digests = {}
   for i, job in ipairs(jobs) do digests[i] = redis.sha1hex(job) end
   return call('HMGET', crashes, unpack(digests))
+end
+
+-- A suspect may not get its turn, so its start is recorded only when it does.
+local function suspects_among(crashes)
+  local suspects = 0
+  for _, count in ipairs(crashes) do
+    if (tonumber(count) or 0) >= request.suspect_at then suspects = suspects + 1 end
+  end
+  return suspects
 end
 
 local function take(lane, length)
@@ -98,7 +87,7 @@ local function take(lane, length)
   call('SADD', key('verk_nodes'), node)
   call('SADD', node_queues_key(node), queue)
   call('HINCRBY', session, 'taken:' .. queue, #jobs)
-  if record_starts then record_starts(#jobs) end
+  if record_starts then record_starts(#jobs - suspects_among(crashes)) end
   call('LPUSH', in_progress_key(queue, node), unpack(jobs))
   call('LTRIM', source, 0, -#jobs - 1)
   jobs_left, bytes_left = jobs_left - #jobs, bytes_left - bytes

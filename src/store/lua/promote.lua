@@ -7,12 +7,13 @@
 
 allow_over_maxmemory()
 local set, time, moved, complaint = key(request.set), now(), 0, ''
-local arrivals, problems = {}, {}
+local arrivals, problems, has_suspects = {}, {}, {}
 
 local function check(queue)
   if queue == '' then return call('ZCARD', key('dead')) end
   call('LLEN', key('queue', queue))
   redis.pcall('SADD', key('queues'), queue)
+  has_suspects[queue] = call('EXISTS', key('reverk:crashes', queue)) == 1
 end
 
 for i, queue in ipairs(request.queues) do
@@ -28,6 +29,7 @@ for i, queue in ipairs(request.queues) do
   elseif call('ZREM', set, member) == 1 then
     table.insert(arrivals[queue], ARGV[2 * i + 1])
     moved = moved + 1
+    if has_suspects[queue] then pcall(refile_crashes, queue, member, ARGV[2 * i + 1]) end
   end
 end
 

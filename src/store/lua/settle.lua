@@ -2,7 +2,7 @@
 -- successes that free a lock or clear a crash count.
 --
 -- Request: node, epoch, last_step, step, day, queue, taken, dead (its limits), and moves, newest job
---   first, each with position, to (nowhere, front or back of the queue, retry, schedule or dead),
+--   first, each with position, to (nowhere, queue, retry, schedule or dead),
 --   payload? (an index into ARGV), wait_ms, whole_seconds, processed, failed, lock?, and crashes?
 --   (the count to leave; 0 clears it).
 -- Reply: nil if the epoch has ended or the list has diverged; else { complaint, refused positions }.
@@ -15,12 +15,12 @@ if not length then return false end
 local list = in_progress_key(queue, request.node)
 
 local function write_destination(move)
-  if move.to == 'front' or move.to == 'back' then
-    call(move.to == 'front' and 'RPUSH' or 'LPUSH', key('queue', queue), call('LINDEX', list, -move.position))
+  if move.to == 'queue' then
+    call('RPUSH', key('queue', queue), call('LINDEX', list, -move.position))
   elseif move.to == 'dead' then
     bury(time, move.whole_seconds, ARGV[move.payload])
   elseif move.to ~= 'nowhere' then
-    add_due(key(move.to), time + move.wait_ms / 1000, move.whole_seconds, ARGV[move.payload])
+    move.member = add_due(key(move.to), time + move.wait_ms / 1000, move.whole_seconds, ARGV[move.payload])
   end
 end
 
@@ -30,7 +30,9 @@ local function tidy(move)
   elseif move.lock then
     forget_lock(move.lock)
   end
-  if move.crashes then
+  if move.member and (move.crashes or 0) > 0 then
+    refile_crashes(queue, call('LINDEX', list, -move.position), move.member, move.crashes)
+  elseif move.crashes then
     local crashes, digest = key('reverk:crashes', queue), redis.sha1hex(call('LINDEX', list, -move.position))
     if move.crashes == 0 then
       call('HDEL', crashes, digest)
