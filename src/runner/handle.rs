@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Shutdown;
-use super::fetcher::Message;
 use super::node::Node;
 use super::roster::{Assignment, Roster};
 use super::worker::Crew;
@@ -173,17 +172,15 @@ impl Handle {
     }
 
     fn change(&self, edit: impl FnOnce(&mut Roster) -> Result<()>) -> Result<()> {
-        let mut roster = self.node.roster.lock();
-        if self.node.stop.requested.is_raised() {
-            return Err(Error::new(
-                ErrorKind::Runner,
-                "the runner is stopping, and takes no more changes",
-            ));
-        }
-        let result = edit(&mut roster);
-        self.node.tell_fetcher(Message::RosterChanged);
-        self.node.signals.reporter.nudge();
-        result
+        self.node.change_roster(|roster| {
+            if self.node.stop.requested.is_raised() {
+                return Err(Error::new(
+                    ErrorKind::Runner,
+                    "the runner is stopping, and takes no more changes",
+                ));
+            }
+            edit(roster)
+        })
     }
 }
 

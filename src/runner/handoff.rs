@@ -15,6 +15,8 @@ pub(super) struct Delivery {
     pub parcel: Parcel,
     /// The job may start only while this term of the node's lease lasts.
     pub term: Term,
+    /// And only under this version of the roster.
+    pub roster_version: u64,
 }
 
 pub(super) struct Handoff {

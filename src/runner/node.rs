@@ -1,6 +1,7 @@
 //! The state that a running node's threads share.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
@@ -30,6 +31,8 @@ pub(super) struct Node {
     pub store: Arc<Store>,
     pub executor: Executor,
     pub roster: Mutex<Roster>,
+    /// Counts the changes to the roster, so that they bind workers before the fetcher has heard.
+    pub roster_version: AtomicU64,
     pub crew: Crew,
     pub handoff: Handoff,
     pub inbox: Sender<Message>,
@@ -98,6 +101,16 @@ impl Node {
     pub fn tell_fetcher(&self, message: Message) {
         // Once the fetcher has ended, what is left in the node's lists goes back to the queues.
         let _ = self.inbox.send(message);
+    }
+
+    /// Once this returns, no job starts that was taken under the old roster.
+    pub fn change_roster<T>(&self, edit: impl FnOnce(&mut Roster) -> T) -> T {
+        let mut roster = self.roster.lock();
+        let result = edit(&mut roster);
+        self.roster_version.fetch_add(1, Ordering::AcqRel);
+        self.tell_fetcher(Message::RosterChanged);
+        self.signals.reporter.nudge();
+        result
     }
 
     pub fn emit(&self, event: impl FnOnce() -> Event) {

@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::fetcher::Message;
 use super::node::Node;
 use crate::error::Result;
 use crate::report::{NodeReport, RunningReport};
@@ -47,9 +46,7 @@ pub(super) fn appear(node: &Node, link: &mut Link, report: &NodeReport) -> Resul
     {
         Some("TSTP") => {
             log::info!("quiet, as asked through Sidekiq: taking no new jobs");
-            node.roster.lock().is_quiet = true;
-            node.tell_fetcher(Message::RosterChanged);
-            node.signals.reporter.nudge();
+            node.change_roster(|roster| roster.is_quiet = true);
         }
         Some("TERM") => {
             log::info!("stopping, as asked through Sidekiq");

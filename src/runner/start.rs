@@ -60,6 +60,7 @@ pub(super) fn start(mut runner: Runner, stop: Arc<Stop>) -> Result<Handle> {
         lease: Lease::new(store.config.lifetime(), beat_sent),
         handoff: Handoff::new(),
         fetched_at: Mutex::new(Instant::now()),
+        roster_version: Default::default(),
         crew: Default::default(),
         trouble: Default::default(),
         signals: Default::default(),

@@ -86,10 +86,12 @@ impl Worker<'_> {
         }
     }
 
-    fn work(&self, Delivery { ticket, parcel, term }: Delivery) {
+    fn work(&self, Delivery { ticket, parcel, term, roster_version }: Delivery) {
         let node = self.node;
         let started = Instant::now();
-        let may_start = node.lease.covers(term, started) && !node.stop.requested.is_raised();
+        let may_start = node.lease.covers(term, started)
+            && node.roster_version.load(Ordering::Acquire) == roster_version
+            && !node.stop.requested.is_raised();
         let (finish, took) =
             match may_start.then(|| node.executor.run(&parcel, &self.seat, started)) {
                 Some(Ok((finish, outcome))) => {

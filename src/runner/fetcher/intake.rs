@@ -66,6 +66,7 @@ impl Fetcher {
                 ticket,
                 parcel: Parcel { payload, queue: Arc::clone(&lane.queue), crashes },
                 term,
+                roster_version: self.roster_version,
             };
             if (SUSPECT_AT..MAX_CRASHES).contains(&crashes) {
                 self.suspects.admit(delivery, now);

@@ -11,6 +11,7 @@ mod suspects;
 mod watcher;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -84,6 +85,7 @@ struct Fetcher {
     lanes: BTreeMap<LaneId, Lane>,
     next_lane: LaneId,
     threads: usize,
+    roster_version: u64,
     prefetch: Prefetch,
     /// The progress of the queue furthest behind. One that was idle catches up only to here.
     progress: f64,
@@ -110,6 +112,7 @@ impl Fetcher {
             lanes: BTreeMap::new(),
             next_lane: 0,
             threads: 0,
+            roster_version: 0,
             prefetch: Prefetch::default(),
             progress: 0.0,
             epoch: None,
@@ -191,6 +194,8 @@ impl Fetcher {
     }
 
     fn follow_roster(&mut self) {
+        // Read first: if a change slips in between, its own message is still to come.
+        self.roster_version = self.node.roster_version.load(Ordering::Acquire);
         let roster = self.node.roster.lock().clone();
         self.threads = roster.threads;
         for lane in self.lanes.values_mut() {
