@@ -32,7 +32,12 @@ const COUNT_UNFINISHED_JOBS: &str = "
 const DRAIN_PATIENCE: Duration = Duration::from_secs(20);
 
 pub fn conduct(options: &Options, dir: &Path) -> Evidence {
-    let stage = Stage { redis: RedisServer::start_durable(), redis_is_up: RwLock::new(()), dir };
+    let stage = Stage {
+        redis: RedisServer::start_durable(),
+        redis_is_up: RwLock::new(()),
+        dir,
+        pids: Default::default(),
+    };
     let redis = &stage.redis;
     let stop_watching = AtomicBool::new(false);
     thread::scope(|scope| {

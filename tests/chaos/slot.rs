@@ -1,9 +1,10 @@
 //! One place in the fleet: a node process behind a proxy of its own, and its successors.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::{env, fs};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use crate::clock::Span;
 use crate::evidence::Life;
@@ -17,6 +18,7 @@ pub struct Stage<'a> {
     /// A restart writes; whatever cannot be done while Redis is down reads.
     pub redis_is_up: RwLock<()>,
     pub dir: &'a Path,
+    pub pids: Mutex<HashSet<u32>>,
 }
 
 pub struct Slot<'a> {
@@ -66,7 +68,18 @@ impl<'a> Slot<'a> {
     }
 }
 
+/// The checker knows nodes by pid, and in a long run the system reuses those. A process that gets
+/// a used one finds its ledger taken and ends before it touches Redis, so it is simply replaced.
 fn spawn_node(stage: &Stage, proxy: &Proxy) -> Process {
+    loop {
+        let process = spawn_process(stage, proxy);
+        if stage.pids.lock().insert(process.pid()) {
+            return process;
+        }
+    }
+}
+
+fn spawn_process(stage: &Stage, proxy: &Proxy) -> Process {
     // A node that finds no Redis at its start gives up, as it should.
     let _up = stage.redis_is_up.read();
     let this_program = env::current_exe().expect("this program has a path");

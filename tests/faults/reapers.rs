@@ -11,7 +11,7 @@ use crate::support::{Node, Proxy, RedisServer, containing, wait_for_value, wait_
 use crate::tasks::{Ending, Tasks, task};
 
 /// Only the request that moves a dead node's jobs has this field.
-const REAP_REQUEST: &str = "\"suspect_at\"";
+const REAP_REQUEST: &str = "\"crashes_ttl_ms\"";
 
 /// Jobs that any re-encoding would change.
 fn delicate_jobs(count: usize) -> Vec<String> {
