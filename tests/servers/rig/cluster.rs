@@ -98,6 +98,8 @@ impl Cluster {
         member.query::<String>(&["CLUSTER", "INFO"]).contains("cluster_state:ok")
             && nodes.matches("master").count() == self.primaries.len()
             && nodes.matches("slave").count() == self.replicas.len()
+            // Whose replica it is comes with a later ping. Until then its failover is ignored.
+            && !nodes.contains("slave - ")
     }
 }
 
