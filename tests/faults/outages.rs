@@ -220,7 +220,9 @@ fn row_18_a_primary_that_is_demoted_and_promoted_again_loses_nothing() {
     thread::scope(|scope| {
         let enqueue = scope.spawn(|| node.client().push(new_task("during")));
         tasks.release_all();
-        wait_until("writes to be refused", || redis.info("errorstat_READONLY").is_some());
+        // Redis 6.2 counts a refusal inside a script under the second name.
+        let counts = ["errorstat_READONLY", "errorstat_@user_script_"];
+        wait_until("writes to be refused", || counts.iter().any(|name| redis.info(name).is_some()));
         stays(Duration::from_millis(300), "the enqueue waits", || !enqueue.is_finished());
         redis.run(&["REPLICAOF", "NO", "ONE"]);
         enqueue.join().unwrap().unwrap();
