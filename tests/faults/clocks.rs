@@ -60,9 +60,10 @@ fn row_08_a_host_clock_ten_minutes_off_either_way_changes_nothing() {
         assert!((its_clock - began - f64::from(error)).abs() < 60.0, "faketime had no effect");
 
         // They come by way of `schedule`, where a node with a slow clock would leave them.
-        for class in ["Hold", "Fail", "Snooze", "Die", "Enqueue"] {
-            redis.zadd("schedule", began, job(class, json!([])));
-        }
+        // All at once, or one that has yet to leave could be counted as one that came back.
+        let classes = ["Hold", "Fail", "Snooze", "Die", "Enqueue"];
+        let due = classes.map(|class| (began, job(class, json!([]))));
+        redis::cmd("ZADD").arg("schedule").arg(&due).exec(&mut redis.connection()).unwrap();
         let places = || ["schedule", "retry", "dead"].map(|set| redis.zcard(set));
         wait_for_value("jobs in schedule, retry and dead", [2, 1, 1], places);
         for (set, delay) in [("schedule", DELAY), ("retry", DELAY), ("dead", Duration::ZERO)] {
