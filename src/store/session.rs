@@ -22,9 +22,11 @@ use crate::time::{self, millis};
 pub(crate) struct Session<'a> {
     pub node: &'a str,
     pub epoch: &'a str,
-    /// The last step that is known to have run. A watcher, which races with later ones, has none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_step: Option<&'a str>,
+    /// The last step that is known to have run.
+    pub last_step: &'a str,
+    /// A watcher's request waits in Redis, so later steps may overtake it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_watcher: bool,
     /// Names a request that finishes jobs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<&'a str>,
@@ -108,11 +110,15 @@ fn refusal(text: &[u8]) -> Error {
     )
 }
 
+type JobList = Vec<Vec<u8>>;
+
 pub(crate) struct Opened {
     /// The last step that Redis ran.
     pub step: String,
     /// Per queue, oldest first.
-    pub lists: Vec<Vec<Vec<u8>>>,
+    pub lists: Vec<JobList>,
+    /// Queues that were not asked about, and for which the node holds jobs all the same.
+    pub former_queues: Vec<String>,
 }
 
 pub(crate) struct Watched {
@@ -138,10 +144,11 @@ impl Link {
         queues: &[&str],
     ) -> Result<Option<Opened>> {
         let request = json!({ "node": identity.node, "owner": identity.owner, "epoch": epoch, "queues": queues });
-        let reply: Option<(String, Vec<Vec<Vec<u8>>>)> = self.run(&script::OPEN, request)?;
-        Ok(reply.map(|(step, mut lists)| {
+        let reply: Option<(String, Vec<JobList>, Vec<String>)> =
+            self.run(&script::OPEN, request)?;
+        Ok(reply.map(|(step, mut lists, former_queues)| {
             lists.iter_mut().for_each(|list| list.reverse());
-            Opened { step, lists }
+            Opened { step, lists, former_queues }
         }))
     }
 

@@ -19,6 +19,7 @@ mod panics;
 mod poison;
 mod reapers;
 mod refusals;
+mod rewinds;
 mod shutdown;
 mod stalls;
 mod startup;

@@ -109,39 +109,6 @@ fn row_15_nodes_rejoin_a_redis_that_comes_back_empty_and_restore_their_limits() 
     });
 }
 
-/// The node's list is as long as the node remembers, but has older contents. Acknowledging the
-/// new job must not remove the one that now has its position.
-#[test]
-fn row_15_a_redis_that_comes_back_from_an_older_snapshot_loses_no_running_job() {
-    let (redis, tasks) = (RedisServer::start(), Tasks::new());
-    let name = Proxy::start(redis.address());
-    let long = job("Long", json!([]));
-    push_all(&redis, "queue:default", &[gated("old", Ending::Done), long.clone()]);
-    let runner = tasks
-        .runner(&name.url())
-        .threads(2)
-        .register_untyped("Long", |(): (), job| Ok(job.sleep(Duration::from_millis(FOREVER_MS))?));
-    let node = runner.start().unwrap();
-    wait_for_value("jobs running", 2, || node.running().len());
-    redis.run(&["SAVE"]);
-    let restored = RedisServer::start_with(&["--dir", redis.dir().to_str().unwrap()]);
-    redis.lpush("queue:default", gated("new", Ending::Done));
-    tasks.release_one();
-    wait_for_value("starts", ["new", "old"], || tasks.starts());
-
-    // With no gap in which a request could fail, the node has no reason to suspect anything.
-    name.point_at(restored.address());
-    name.cut_links();
-    tasks.release_all();
-
-    // Redis has forgotten that the old job finished, so it runs again.
-    wait_for_value("starts", ["new", "old", "old"], || tasks.starts());
-    let list = format!("inprogress:default:{}", node.node_id());
-    wait_for_value("jobs held", [long], || restored.list(&list));
-    assert_eq!(restored.llen("queue:default"), 0);
-    assert!(node.shutdown().unwrap().is_deregistered);
-}
-
 /// As when a firewall forgets its connections: nothing is closed, and nothing is answered.
 #[test]
 fn row_17_at_default_settings_a_node_works_again_within_15_seconds_of_silent_sockets() {

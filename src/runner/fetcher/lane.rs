@@ -169,7 +169,9 @@ impl Lane {
 
     /// The event for a change between running and paused, if there has been one.
     pub fn change_of_phase(&mut self) -> Option<Event> {
-        self.is_paused_everywhere?;
+        if self.is_paused_everywhere.is_none() || (self.is_leaving && self.announced.is_none()) {
+            return None;
+        }
         let phase = match (self.is_paused(), self.announced) {
             (false, _) => Phase::Running,
             (true, Some(Phase::Running)) => Phase::Pausing,

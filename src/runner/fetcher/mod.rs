@@ -248,7 +248,12 @@ impl Fetcher {
             return;
         }
         for lane in self.lanes.values_mut().filter(|lane| lane.may_watch(threads, now)) {
-            let permit = Permit { epoch: Arc::clone(epoch), term, taken: lane.taken };
+            let permit = Permit {
+                epoch: Arc::clone(epoch),
+                term,
+                last_step: self.last_step.clone(),
+                taken: lane.taken,
+            };
             lane.watcher.grant(permit.clone());
             lane.permit = Some(permit);
         }

@@ -79,6 +79,12 @@ impl Fetcher {
         // Redis may have come back empty, and no job may be taken before its limits are back.
         node.heed("setting limits", self.link.declare_limits(&node.settings.limits, false)?);
         self.epoch = Some(Arc::from(epoch));
+        // Such a lane calls for another epoch, which hands its jobs back.
+        for queue in opened.former_queues {
+            if let Some(lane) = self.add_lane(&queue).and_then(|id| self.lanes.get_mut(&id)) {
+                lane.is_leaving = true;
+            }
+        }
         Ok(())
     }
 
@@ -107,7 +113,8 @@ impl Fetcher {
                 let session = Session {
                     node: &node.identity.node,
                     epoch,
-                    last_step: Some(&self.last_step),
+                    last_step: &self.last_step,
+                    is_watcher: false,
                     step: Some(&step),
                 };
                 let answer = match self.link.settle(
@@ -183,7 +190,8 @@ impl Fetcher {
         let session = Session {
             node: &node.identity.node,
             epoch,
-            last_step: Some(&self.last_step),
+            last_step: &self.last_step,
+            is_watcher: false,
             step: has_acks.then_some(&step),
         };
         let exchange = Exchange { session, jobs, bytes: BATCH_BYTES, lanes: lanes.collect() };

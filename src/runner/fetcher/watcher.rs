@@ -22,6 +22,7 @@ const WAIT: Duration = Duration::from_secs(1);
 pub(super) struct Permit {
     pub epoch: Arc<str>,
     pub term: Term,
+    pub last_step: String,
     pub taken: u64,
 }
 
@@ -46,7 +47,8 @@ impl Watcher {
                     session: Session {
                         node: &node.identity.node,
                         epoch: &permit.epoch,
-                        last_step: None,
+                        last_step: &permit.last_step,
+                        is_watcher: true,
                         step: None,
                     },
                     jobs: 1,

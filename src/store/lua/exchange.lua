@@ -1,6 +1,6 @@
 -- The fast path: drops finished jobs from a node's lists, and takes the next ones.
 --
--- Request: node, epoch, last_step (absent from a watcher), step?, day, suspect_at, jobs and bytes
+-- Request: node, epoch, last_step, is_watcher?, step?, day, suspect_at, jobs and bytes
 --   (the most to take in all), and lanes, each with queue, taken, take (the most to take),
 --   take_limited (the same, if the queue has a limit), and for its finished jobs either drop (their
 --   positions), or span and keep (all positions up to span but these).
@@ -75,7 +75,7 @@ local function take(lane, length)
   if limit or rate then
     wanted = math.min(wanted, lane.take_limited)
     -- A watcher's node may have filled up since, and a start that is spent cannot be given back.
-    if wanted == 0 or (rate and not request.last_step) then return 'saturated' end
+    if wanted == 0 or (rate and request.is_watcher) then return 'saturated' end
   end
   if limit then wanted = math.min(wanted, free_slots(queue, limit, length)) end
   if rate and wanted > 0 then wanted, wait, record_starts = rate_allowance(queue, rate, wanted) end
