@@ -22,14 +22,14 @@ use crate::time::{self, millis};
 pub(crate) struct Session<'a> {
     pub node: &'a str,
     pub epoch: &'a str,
-    /// The last step that is known to have run.
-    pub last_step: &'a str,
+    /// The last step that is known to have run, or 0.
+    pub last_step: u64,
     /// A watcher's request waits in Redis, so later steps may overtake it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_watcher: bool,
     /// Names a request that finishes jobs.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub step: Option<&'a str>,
+    pub step: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -113,8 +113,8 @@ fn refusal(text: &[u8]) -> Error {
 type JobList = Vec<Vec<u8>>;
 
 pub(crate) struct Opened {
-    /// The last step that Redis ran.
-    pub step: String,
+    /// The last step that Redis ran, or 0.
+    pub step: u64,
     /// Per queue, oldest first.
     pub lists: Vec<JobList>,
     /// Queues that were not asked about, and for which the node holds jobs all the same.
@@ -144,8 +144,7 @@ impl Link {
         queues: &[&str],
     ) -> Result<Option<Opened>> {
         let request = json!({ "node": identity.node, "owner": identity.owner, "epoch": epoch, "queues": queues });
-        let reply: Option<(String, Vec<JobList>, Vec<String>)> =
-            self.run(&script::OPEN, request)?;
+        let reply: Option<(u64, Vec<JobList>, Vec<String>)> = self.run(&script::OPEN, request)?;
         Ok(reply.map(|(step, mut lists, former_queues)| {
             lists.iter_mut().for_each(|list| list.reverse());
             Opened { step, lists, former_queues }

@@ -96,7 +96,7 @@ struct Fetcher {
     /// The number of the last request that finished jobs.
     step: u64,
     /// The last such request that Redis is known to have run.
-    last_step: String,
+    last_step: u64,
     retry_refused_at: Option<Instant>,
     suspects: Suspects,
     is_draining: bool,
@@ -119,7 +119,7 @@ impl Fetcher {
             reopen_at: Instant::now(),
             retry: RetryWait::new(node),
             step: 0,
-            last_step: String::new(),
+            last_step: 0,
             retry_refused_at: None,
             suspects: Suspects::default(),
             is_draining: false,
@@ -251,7 +251,7 @@ impl Fetcher {
             let permit = Permit {
                 epoch: Arc::clone(epoch),
                 term,
-                last_step: self.last_step.clone(),
+                last_step: self.last_step,
                 taken: lane.taken,
             };
             lane.watcher.grant(permit.clone());

@@ -57,7 +57,7 @@ impl Fetcher {
             self.end_epoch(Instant::now());
             return Ok(());
         };
-        let has_last_step_run = opened.step == self.step.to_string();
+        let has_last_step_run = opened.step == self.step;
         self.last_step = opened.step;
         let (mut lost, now) = (0, Instant::now());
         for (lane, list) in self.lanes.values_mut().zip(opened.lists) {
@@ -109,13 +109,12 @@ impl Fetcher {
                     _ => false,
                 });
                 self.step += 1;
-                let step = self.step.to_string();
                 let session = Session {
                     node: &node.identity.node,
                     epoch,
-                    last_step: &self.last_step,
+                    last_step: self.last_step,
                     is_watcher: false,
-                    step: Some(&step),
+                    step: Some(self.step),
                 };
                 let answer = match self.link.settle(
                     session,
@@ -138,7 +137,7 @@ impl Fetcher {
                     self.end_epoch(now);
                     return Ok(true);
                 };
-                self.last_step = step;
+                self.last_step = self.step;
                 let refused = node.heed("finishing jobs", answer);
                 lane.ledger.confirm_sent(&refused);
                 if !refused.is_empty() {
@@ -176,7 +175,6 @@ impl Fetcher {
         }
         let has_acks = plan.iter().any(|(_, _, ack)| ack.is_some());
         self.step += u64::from(has_acks);
-        let step = self.step.to_string();
         let lanes = plan.iter_mut().map(|(id, take, ack)| {
             let lane = &self.lanes[id];
             LaneRequest {
@@ -190,9 +188,9 @@ impl Fetcher {
         let session = Session {
             node: &node.identity.node,
             epoch,
-            last_step: &self.last_step,
+            last_step: self.last_step,
             is_watcher: false,
-            step: has_acks.then_some(&step),
+            step: has_acks.then_some(self.step),
         };
         let exchange = Exchange { session, jobs, bytes: BATCH_BYTES, lanes: lanes.collect() };
 
@@ -204,7 +202,7 @@ impl Fetcher {
         };
         let now = Instant::now();
         if has_acks {
-            self.last_step = step;
+            self.last_step = self.step;
         }
         self.prefetch.note_round_trip(now - sent);
         for ((id, take, _), reply) in plan.into_iter().zip(node.heed("counting jobs", answer)) {

@@ -22,7 +22,7 @@ const WAIT: Duration = Duration::from_secs(1);
 pub(super) struct Permit {
     pub epoch: Arc<str>,
     pub term: Term,
-    pub last_step: String,
+    pub last_step: u64,
     pub taken: u64,
 }
 
@@ -47,7 +47,7 @@ impl Watcher {
                     session: Session {
                         node: &node.identity.node,
                         epoch: &permit.epoch,
-                        last_step: &permit.last_step,
+                        last_step: permit.last_step,
                         is_watcher: true,
                         step: None,
                     },

@@ -31,4 +31,4 @@ for _, queue in ipairs(has_set and ever_served or {}) do
     if ok and length > 0 then former[#former + 1] = queue end
   end
 end
-return { call('HGET', session, 'step') or '', lists, former }
+return { tonumber(call('HGET', session, 'step')) or 0, lists, former }

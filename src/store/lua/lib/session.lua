@@ -9,9 +9,9 @@ local session = key('reverk:session', request.node)
 local function enter_session()
   local state = call('HMGET', session, 'epoch', 'step')
   if state[1] ~= request.epoch then return false end
-  local step, known = tonumber(state[2]) or 0, tonumber(request.last_step) or 0
-  if step < known or (step > known and not request.is_watcher) then return false end
-  if request.step then call('HSET', session, 'step', request.step) end
+  local step = tonumber(state[2]) or 0
+  if step < request.last_step or (step > request.last_step and not request.is_watcher) then return false end
+  if request.step then call('HSET', session, 'step', whole(request.step)) end
   return true
 end
 
