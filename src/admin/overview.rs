@@ -29,6 +29,8 @@ pub struct Totals {
     pub failed: u64,
     /// Jobs ever taken back from dead nodes.
     pub recovered: u64,
+    /// Dead jobs that nodes ever deleted to keep `dead` within its limits.
+    pub trimmed: u64,
     /// Live nodes.
     pub nodes: u64,
 }
@@ -148,6 +150,7 @@ impl Totals {
             processed: counts.processed,
             failed: counts.failed,
             recovered: counts.recovered,
+            trimmed: counts.trimmed,
             nodes: nodes.iter().filter(|node| node.is_alive).count() as u64,
         }
     }

@@ -47,6 +47,8 @@ pub(crate) struct QueueLimits {
 pub(crate) struct DeadLimits {
     pub jobs: u32,
     pub age: Duration,
+    /// Jobs that died within this time are kept however many they are, as after a bad deploy.
+    pub spared: Duration,
     /// Whether the limits apply at all.
     pub is_trimmed: bool,
 }
@@ -66,7 +68,7 @@ impl Default for Settings {
             node_id: None,
             sidekiq_presence: false,
             schedule_own_queues: false,
-            dead: DeadLimits { jobs: 10_000, age: 180 * DAY, is_trimmed: true },
+            dead: DeadLimits { jobs: 10_000, age: 180 * DAY, spared: 7 * DAY, is_trimmed: true },
             unknown_class_timeout: DAY,
         }
     }

@@ -68,6 +68,7 @@ fn encode(
         ("processed_total", "Attempts finished, failed ones included.", totals.processed),
         ("failed_total", "Attempts that failed.", totals.failed),
         ("recovered_total", "Jobs taken back from dead nodes.", totals.recovered),
+        ("trimmed_total", "Dead jobs deleted to keep within the limits.", totals.trimmed),
         ("enqueued_jobs", "Jobs waiting in queues.", totals.enqueued),
         ("busy_jobs", "Jobs that nodes hold.", totals.busy),
         ("scheduled_jobs", "Jobs that are not yet due.", totals.scheduled),

@@ -23,7 +23,7 @@ fn stats_count_each_state() {
     redis.run(&["MSET", "stat:processed", "1234567", "stat:failed", "89"]);
     let expected = json!({
         "enqueued": 1, "busy": 0, "scheduled": 4, "retry": 2, "dead": 3,
-        "processed": 1_234_567, "failed": 89, "recovered": 0, "nodes": 0,
+        "processed": 1_234_567, "failed": 89, "recovered": 0, "trimmed": 0, "nodes": 0,
     });
     assert_eq!(json_of(&redis, &["stats"]), expected);
     reverk(&redis, &["stats"]).ok().prints("processed 1,234,567").prints("dead 3");

@@ -184,6 +184,21 @@ fn dead_keeps_10000_jobs_for_180_days_by_default() {
 }
 
 #[test]
+fn by_default_the_jobs_that_a_bad_deploy_kills_are_all_kept() {
+    let fleet = Fleet::start();
+    let days_ago = |days: f64| fleet.redis.now() - days * 86_400.0;
+    fleet.redis.zadd("dead", days_ago(7.1), "over a week old");
+    fleet.redis.zadd("dead", days_ago(6.9), "spared");
+    fleet.push_many(25_000, |n| reverk::NewJob::untyped("Changed", &[n]).unwrap());
+    let _node = fleet.runner().register_untyped("Changed", |_: (bool,), _| Ok(())).start().unwrap();
+    fleet.wait_for_processed(25_000);
+
+    let totals = fleet.admin.totals().unwrap();
+    assert_eq!((totals.dead, totals.trimmed), (25_001, 1));
+    assert_eq!(fleet.redis.zmembers("dead")[0], "spared");
+}
+
+#[test]
 fn the_size_and_age_of_dead_can_be_set() {
     let fleet = Fleet::start();
     fleet.redis.zadd("dead", fleet.redis.now() - 7200.0, "too old");
@@ -195,6 +210,7 @@ fn the_size_and_age_of_dead_can_be_set() {
     }
     let dead = fleet.wait_for_jobs(&Place::Dead, 3);
     assert_eq!(dead.iter().map(error_of).collect::<Vec<_>>(), ["5", "4", "3"]);
+    assert_eq!(fleet.admin.totals().unwrap().trimmed, 3);
 }
 
 #[test]

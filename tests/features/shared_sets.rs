@@ -16,15 +16,19 @@ fn add_all(fleet: &Fleet, set: &str, jobs: impl Iterator<Item = (f64, String)>) 
 fn a_node_can_leave_dead_untrimmed() {
     each([("false", 10_502), ("true", 10_000)], |(is_trimmed, left)| {
         let fleet = Fleet::start();
-        let now = fleet.redis.now();
-        add_all(&fleet, "dead", (0..10_500).map(|n| (now, note_json("ruby", n))));
+        let last_month = fleet.redis.now() - 30.0 * 86_400.0;
+        add_all(&fleet, "dead", (0..10_500).map(|n| (last_month, note_json("ruby", n))));
         fleet.push(fail("dies").options(options().retries(0)));
         fleet.redis.zadd("schedule", 0.0, "unreadable");
-        let _node = Node::worker(&fleet.redis.url()).env("REVERK_TRIM_DEAD", is_trimmed).spawn();
+        let node = Node::worker(&fleet.redis.url()).env("REVERK_TRIM_DEAD", is_trimmed).spawn();
 
         fleet.wait_for_processed(1);
         wait_for_value("scheduled jobs", 0, || fleet.redis.zcard("schedule"));
         assert_eq!(fleet.redis.zcard("dead"), left);
+        assert_eq!(fleet.admin.totals().unwrap().trimmed, 10_502 - left as u64);
+        if left < 10_502 {
+            node.wait_for_log("dead is past its limits: trimmed 50");
+        }
     });
 }
 

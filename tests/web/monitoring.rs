@@ -19,6 +19,7 @@ fn metrics_give_each_count_under_its_name() {
         }
     }
     redis.run(&["MSET", "stat:processed", "90", "stat:failed", "80", "reverk:recovered", "70"]);
+    redis.run(&["SET", "reverk:trimmed", "40"]);
     redis.run(&["MSET", "stat:processed:mail", "60", "stat:failed:mail", "50"]);
     redis.run(&["MSET", "reverk:paused:mail", "1", "verk:node:n", "alive"]);
     redis.run(&["SADD", "verk_nodes", "n"]);
@@ -49,9 +50,11 @@ fn metrics_give_each_count_under_its_name() {
             "reverk_recovered_total 70",
             "reverk_retry_jobs 3",
             "reverk_scheduled_jobs 2",
+            "reverk_trimmed_total 40",
         ]
     );
     reply.shows(200, "# TYPE reverk_failed_total counter").shows(200, "# TYPE reverk_nodes gauge");
+    site.get("/").shows(200, "40 dead jobs trimmed");
 }
 
 #[test]

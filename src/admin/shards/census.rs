@@ -16,6 +16,7 @@ impl Census {
             counts.processed += more.processed;
             counts.failed += more.failed;
             counts.recovered += more.recovered;
+            counts.trimmed += more.trimmed;
             counts.scheduled += more.scheduled;
             counts.retry += more.retry;
             counts.dead += more.dead;

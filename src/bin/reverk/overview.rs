@@ -20,6 +20,7 @@ pub fn stats(admin: &Admin, out: &Output) -> Result {
         ("processed", totals.processed),
         ("failed", totals.failed),
         ("recovered", totals.recovered),
+        ("trimmed", totals.trimmed),
         ("nodes", totals.nodes),
     ];
     if out.is_json {

@@ -56,10 +56,13 @@ impl Warnings {
         }
     }
 
-    /// The answer's value, with its complaint reported.
+    /// The answer's value, with its complaint reported and its notice logged.
     pub fn heed<T>(&self, duty: &str, answer: Answer<T>) -> T {
         if let Some(complaint) = &answer.complaint {
             self.report(duty, complaint);
+        }
+        if let Some(notice) = answer.notice {
+            self.warn("notice", || notice);
         }
         answer.value
     }

@@ -173,9 +173,12 @@ impl Runner {
         self
     }
 
-    /// How many dead jobs are kept, and for how long. The default is 10,000 for 180 days.
+    /// How many dead jobs are kept, and for how long. These limits hold as given.
+    ///
+    /// The default is 10,000 jobs for 180 days, but also every job that died in the last week.
     pub fn keep_dead(mut self, jobs: u32, age: Duration) -> Self {
-        self.plan.settings.dead = DeadLimits { jobs, age, is_trimmed: true };
+        self.plan.settings.dead =
+            DeadLimits { jobs, age, spared: Duration::ZERO, is_trimmed: true };
         self
     }
 

@@ -42,6 +42,7 @@ pub(crate) struct Counts {
     pub processed: u64,
     pub failed: u64,
     pub recovered: u64,
+    pub trimmed: u64,
     pub scheduled: u64,
     pub retry: u64,
     pub dead: u64,
@@ -102,8 +103,8 @@ fn begin(
     if has_lapsed && controls::lapse_unused(link).is_ok() {
         (now, counts, registered, unused, _) = link.run::<(_, _, _, _, bool)>(&COUNTS, request)?;
     }
-    let (processed, failed, recovered, scheduled, retry, dead) = counts;
-    let counts = Counts { processed, failed, recovered, scheduled, retry, dead };
+    let (processed, failed, recovered, trimmed, scheduled, retry, dead) = counts;
+    let counts = Counts { processed, failed, recovered, trimmed, scheduled, retry, dead };
     let unused = names(unused).into_iter().map(|name| (name, Listing::Unused));
     let registered = names(registered).into_iter().map(|name| (name, Listing::Registered));
     let nodes = read_nodes(link, detail == Detail::Everything)?;

@@ -1,5 +1,5 @@
 -- Request: queue? (the only name to look for), unused_seconds.
--- Reply: { time, { processed, failed, recovered, scheduled, retry, dead }, registered queues,
+-- Reply: { time, { processed, failed, recovered, trimmed, scheduled, retry, dead }, registered queues,
 --   unused names, whether one of those has lapsed }.
 
 local function counter(name) return tonumber(call('GET', key(name))) or 0 end
@@ -16,7 +16,7 @@ end
 return {
   string.format('%.6f', time),
   {
-    counter('stat:processed'), counter('stat:failed'), counter('reverk:recovered'),
+    counter('stat:processed'), counter('stat:failed'), counter('reverk:recovered'), counter('reverk:trimmed'),
     call('ZCARD', key('schedule')), call('ZCARD', key('retry')), call('ZCARD', key('dead')),
   },
   registered, unused_names,

@@ -2,16 +2,27 @@ local function bury(time, whole_seconds, job)
   add_distinct(key('dead'), whole_seconds and math.floor(time) or time, whole_seconds, job)
 end
 
--- Trims a little at a time, in case the limits have just been lowered by a lot.
+-- Trims a little at a time, in case the limits have just been lowered by a lot. The bound on the
+-- count spares the jobs that died in the last `spared_seconds`.
+-- Returns a notice for the log, if it deleted any job.
 local function trim_dead(time, limits)
   if not limits.is_trimmed then return end
   local dead = key('dead')
-  local too_old = call('ZCOUNT', dead, '-inf', '(' .. whole(time - limits.seconds))
-  local excess = math.min(1000, math.max(too_old, call('ZCARD', dead) - limits.jobs))
-  if excess > 0 then load_hooks() end
+  local function older_than(seconds) return call('ZCOUNT', dead, '-inf', '(' .. whole(time - seconds)) end
+  local too_many = call('ZCARD', dead) - limits.jobs
+  if too_many > 0 and limits.spared_seconds > 0 then
+    too_many = math.min(too_many, older_than(limits.spared_seconds))
+  end
+  local excess = math.min(1000, math.max(older_than(limits.seconds), too_many))
+  if excess == 0 then return end
+
+  load_hooks()
   local function oldest(skip, count) return call('ZRANGE', dead, skip, skip + count - 1) end
-  for _, job in ipairs((gather(oldest, excess, 1024 * 1024, true))) do
+  local jobs = gather(oldest, excess, 1024 * 1024, true)
+  for _, job in ipairs(jobs) do
     end_job(deleted_job(job, nil, 'dead'), function() call('ZREMRANGEBYRANK', dead, 0, 0) end)
   end
+  local total = call('INCRBY', key('reverk:trimmed'), #jobs)
+  return 'dead is past its limits: trimmed ' .. #jobs .. ' of its oldest jobs, and ' .. whole(total) .. ' in all'
 end
 

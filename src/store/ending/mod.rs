@@ -38,6 +38,7 @@ pub(super) static DEAD: Library =
 pub(super) struct DeadArgument {
     jobs: u32,
     seconds: u64,
+    spared_seconds: u64,
     is_trimmed: bool,
 }
 
@@ -46,6 +47,7 @@ impl From<DeadLimits> for DeadArgument {
         Self {
             jobs: dead.jobs,
             seconds: time::bounded(dead.age).as_secs(),
+            spared_seconds: dead.spared.as_secs(),
             is_trimmed: dead.is_trimmed,
         }
     }

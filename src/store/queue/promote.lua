@@ -4,7 +4,7 @@
 -- Request: set, dead (its limits), whole_seconds, queues (one per job; '' for dead), and featured:
 --   by a job's number, its id and extras, if it has any.
 -- ARGV after the request: for each job, its bytes in the set, then its bytes as it leaves.
--- Reply: moved, complaint.
+-- Reply: moved, complaint, notice?.
 
 allow_over_maxmemory()
 local set, time, moved, complaint = key(request.set), now(), 0, ''
@@ -53,12 +53,13 @@ for i, queue in ipairs(request.queues) do
   end
 end
 
+local notice
 for queue, jobs in pairs(arrivals) do
   if #jobs > 0 and queue == '' then
     for _, job in ipairs(jobs) do bury(time, request.whole_seconds, job) end
-    trim_dead(time, request.dead)
+    notice = trim_dead(time, request.dead)
   else
     push_arrivals(queue)
   end
 end
-return named({ moved = moved, complaint = complaint })
+return named({ moved = moved, complaint = complaint, notice = notice })

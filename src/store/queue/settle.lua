@@ -7,7 +7,7 @@
 --   If a feature keeps them, also error?, result? and progress?, as indexes into ARGV.
 --   A success that concerns only the job's batch has batch in place of extras.
 -- Reply: nil if the epoch has ended or the list has diverged; else refused (positions), has_work
---   (whether it has left any on the work list), complaint.
+--   (whether it has left any on the work list), complaint, notice?.
 
 allow_over_maxmemory()
 if not is_session_current() then return false end
@@ -90,9 +90,10 @@ if request.slots then
 end
 count('stat:processed', queue, succeeded + failed)
 count('stat:failed', queue, failed)
+local notice
 if has_buried then
-  local ok, problem = pcall(trim_dead, time, request.dead)
-  if not ok then complaint = problem end
+  local ok, said = pcall(trim_dead, time, request.dead)
+  if ok then notice = said else complaint = said end
 end
 local has_work = work.finish()
-return named({ refused = refused, has_work = has_work and 1 or 0, complaint = work.complaint or complaint })
+return named({ refused = refused, has_work = has_work and 1 or 0, complaint = work.complaint or complaint, notice = notice })

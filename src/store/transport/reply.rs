@@ -36,9 +36,10 @@ impl Named {
         })
     }
 
-    /// `value`, with the reply's `complaint`.
+    /// `value`, with the reply's `complaint` and `notice`.
     pub fn answer<T>(mut self, value: T) -> Result<Answer<T>> {
-        Ok(Answer::new(value, &self.take::<Vec<u8>>("complaint")?))
+        let answer = Answer::new(value, &self.take::<Vec<u8>>("complaint")?);
+        Ok(Answer { notice: self.take("notice")?, ..answer })
     }
 }
 
@@ -46,11 +47,13 @@ impl Named {
 pub(crate) struct Answer<T> {
     pub value: T,
     pub complaint: Option<Error>,
+    /// Something that the script did as it should, but that belongs in the log.
+    pub notice: Option<String>,
 }
 
 impl<T> Answer<T> {
     pub fn new(value: T, complaint: &[u8]) -> Self {
-        Self { value, complaint: (!complaint.is_empty()).then(|| refusal(complaint)) }
+        Self { value, complaint: (!complaint.is_empty()).then(|| refusal(complaint)), notice: None }
     }
 }
 

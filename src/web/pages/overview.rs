@@ -36,6 +36,9 @@ pub(in crate::web) fn overview(visit: &Visit<'_>) -> Answer {
     if totals.recovered > 0 {
         summary += &format!(" · {} recovered from dead nodes", counted(totals.recovered, "job"));
     }
+    if totals.trimmed > 0 {
+        summary += &format!(" · {} trimmed", counted(totals.trimmed, "dead job"));
+    }
     let content = html! {
         (heading("Overview", &summary, html! {}))
         (attention)

@@ -1,4 +1,4 @@
-//! Checks whether a node is about to delete dead jobs that Sidekiq or Verk has kept.
+//! Checks whether a node is about to delete dead jobs because there are too many.
 
 use reverk::admin::Admin;
 
@@ -28,11 +28,11 @@ pub fn examine(admin: &Admin) -> Result<Option<Finding>> {
     };
     let Some(limit) = limit.map(u64::from).filter(|limit| dead > *limit) else { return Ok(None) };
     let message = format!(
-        "{set} has {}, and {trimmer} keeps {limit}: as jobs die, it deletes the oldest {}",
+        "{set} has {}, and {trimmer} keeps {limit}: as jobs die, it deletes up to {} of the oldest",
         count(dead, "job"),
         dead - limit
     );
-    let advice =
-        "If Sidekiq or Verk is meant to keep them, set REVERK_TRIM_DEAD=false on every node.";
+    let advice = "Unless `keep_dead` is set, a job is safe for a week after it dies. Retry or export those \
+         that you need, or set REVERK_TRIM_DEAD=false on every node.";
     Ok(Some(Finding::new("dead", Status::Warning, message).advise(advice)))
 }
