@@ -15,7 +15,6 @@ pub(crate) mod poison;
 pub(crate) mod queue;
 pub(crate) mod sequence;
 pub(crate) mod shard;
-mod shared;
 pub(crate) mod status;
 pub(crate) mod stranded;
 pub(crate) mod subscription;

@@ -8,11 +8,10 @@ use super::controls;
 use super::discovery::Discovery;
 use super::nodes::{NodeReading, read_nodes};
 use crate::error::{Error, Result};
-use crate::store::group::libraries::BACKLOG;
 use crate::store::transport::{Answer, Effect, Link, Script, names};
 
-static COUNTS: Script = Script::new(Effect::Reads, include_str!("counts.lua"), &[]);
-static QUEUES: Script = Script::new(Effect::Reads, include_str!("queues.lua"), &[&BACKLOG]);
+static COUNTS: Script = Script::new(Effect::Reads, "admin/counts");
+static QUEUES: Script = Script::new(Effect::Reads, "admin/queues");
 
 /// One step holds Redis up for some tens of milliseconds at most.
 const STEP_QUEUES: usize = 2500;

@@ -3,6 +3,14 @@
 -- Request: the place, jobs and bytes (the most to delete), last? (a mark past which not to).
 -- Reply: how many were deleted.
 
+require('ending/hooks')
+local locate = require('admin/marks').locate
+local from_place = require('admin/places').from_place
+local place = require('admin/places').place
+local deleted_job = require('shared/effects').deleted_job
+local end_jobs = require('shared/effects').end_jobs
+local gather = require('shared/lists').gather
+
 allow_over_maxmemory()
 local most = request.jobs
 if request.last then

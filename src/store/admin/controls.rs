@@ -4,15 +4,11 @@ use serde_json::{Value, json};
 
 use crate::config::Rate;
 use crate::error::Result;
-use crate::store::group::libraries::SETTINGS;
-use crate::store::transport::{Effect, Library, Link, Script};
+use crate::store::transport::{Effect, Link, Script};
 
-static UNUSED: Library = Library::new(include_str!("unused.lua"), &[]);
-static LAPSE_UNUSED: Script = Script::new(Effect::Writes, "lapse_unused()\n", &[&UNUSED]);
-static REMOVE_QUEUE: Script =
-    Script::new(Effect::Writes, include_str!("remove_queue.lua"), &[&UNUSED]);
-static SET_CONTROL: Script =
-    Script::new(Effect::Writes, include_str!("set_control.lua"), &[&UNUSED, &SETTINGS]);
+static LAPSE_UNUSED: Script = Script::new(Effect::Writes, "admin/lapse_unused");
+static REMOVE_QUEUE: Script = Script::new(Effect::Writes, "admin/remove_queue");
+static SET_CONTROL: Script = Script::new(Effect::Writes, "admin/set_control");
 
 /// How long the settings of a queue that does not exist wait for it.
 pub(super) const UNUSED_SECONDS: u64 = 30 * 86_400;

@@ -5,6 +5,14 @@
 -- ARGV after the request: the jobs.
 -- Reply: size; deleted (indexes among the jobs); further?, the offset at which to look for the rest.
 
+require('ending/hooks')
+local look_around = require('admin/marks').look_around
+local note_taken_out = require('admin/places').note_taken_out
+local place = require('admin/places').place
+local place_size = require('admin/places').place_size
+local deleted_job = require('shared/effects').deleted_job
+local end_jobs = require('shared/effects').end_jobs
+
 allow_over_maxmemory()
 local wanted = {}
 for i = 2, #ARGV do

@@ -3,6 +3,8 @@
 -- Request: cursor, keys (how many to look at).
 -- Reply: { next cursor, queue names }.
 
+local scan_lists = require('admin/scan').scan_lists
+
 local cursor, found = scan_lists('queue', request.cursor, request.keys)
 local unregistered = {}
 for _, queue in ipairs(found) do

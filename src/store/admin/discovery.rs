@@ -8,10 +8,9 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::error::{ErrorKind, Result};
-use crate::store::transport::{Effect, Library, Link, Script, names};
+use crate::store::transport::{Effect, Link, Script, names};
 
-pub(super) static SCAN: Library = Library::new(include_str!("scan.lua"), &[]);
-static DISCOVER: Script = Script::new(Effect::Reads, include_str!("discover.lua"), &[&SCAN]);
+static DISCOVER: Script = Script::new(Effect::Reads, "admin/discover");
 
 const STEP_KEYS: usize = 10_000;
 const SECONDS_PER_STEP: u64 = 5;

@@ -3,6 +3,11 @@
 -- Request: queues, sieve, jobs and bytes (the most to look at).
 -- Reply: for as many of the queues as it came to, 1 if the job may be there or else 0.
 
+local may_be_wanted = require('admin/sieve').may_be_wanted
+local grouped_size = require('group/backlog').grouped_size
+local from_right = require('shared/lists').from_right
+local gather = require('shared/lists').gather
+
 local verdicts, jobs_left, bytes_left = {}, request.jobs, request.bytes
 for i, name in ipairs(request.queues) do
   local queue = key('queue', name)

@@ -4,6 +4,12 @@
 -- Nodes take from the front and producers add at the back, so each count gives an offset that the
 -- job cannot now be past. Looking from the lower of the two towards the front never misses it.
 
+local digest_of = require('admin/digest').digest_of
+local from_place = require('admin/places').from_place
+local place = require('admin/places').place
+local place_size = require('admin/places').place_size
+local gather = require('shared/lists').gather
+
 -- Jobs are sometimes handed back at the front, or deleted behind the one that we want.
 local SLACK = 200
 
@@ -59,3 +65,4 @@ local function locate(mark)
   return look_around(mark, function(job) return digest_of(job) == mark.digest end)
 end
 
+return { locate = locate, look_around = look_around, bounds = bounds, towards_front = towards_front }

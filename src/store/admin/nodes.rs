@@ -8,8 +8,8 @@ use crate::error::Result;
 use crate::report::{NodeReport, QuietRequest};
 use crate::store::transport::{Effect, Link, Script, names};
 
-static NODES: Script = Script::new(Effect::Reads, include_str!("nodes.lua"), &[]);
-static QUIET: Script = Script::new(Effect::Writes, include_str!("quiet.lua"), &[]);
+static NODES: Script = Script::new(Effect::Reads, "admin/nodes");
+static QUIET: Script = Script::new(Effect::Writes, "admin/quiet");
 
 const STEP_COMMANDS: usize = 10_000;
 /// Of reports.

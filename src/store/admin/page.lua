@@ -7,6 +7,19 @@
 --   bytes. In a queue with groups: total, and next, previous and last, each { serial, size }, in
 --   which the plain list has the serial 0.
 
+local digest_of = require('admin/digest').digest_of
+local bounds = require('admin/marks').bounds
+local locate = require('admin/marks').locate
+local towards_front = require('admin/marks').towards_front
+local from_place = require('admin/places').from_place
+local place = require('admin/places').place
+local place_size = require('admin/places').place_size
+local may_be_wanted = require('admin/sieve').may_be_wanted
+local sieve = require('admin/sieve').sieve
+local grouped_size = require('group/backlog').grouped_size
+local groups_of = require('group/groups').groups_of
+local gather = require('shared/lists').gather
+
 local size = place_size()
 local reply = { size = size }
 

@@ -4,17 +4,12 @@ use std::ops::Range;
 
 use serde_json::{Map, Value, json};
 
-use super::place::{DIGEST, InGroup, Location, MARKS, Mark, STEP_BYTES, STEP_JOBS};
+use super::place::{InGroup, Location, Mark, STEP_BYTES, STEP_JOBS};
 use crate::error::Result;
-use crate::store::group::libraries::BACKLOG;
-use crate::store::shared::LISTS;
-use crate::store::transport::{Effect, Library, Link, Named, Script, convert};
+use crate::store::transport::{Effect, Link, Named, Script, convert};
 
-static SIEVE: Library = Library::new(include_str!("sieve.lua"), &[&DIGEST]);
-static HOLDERS: Script =
-    Script::new(Effect::Reads, include_str!("holders.lua"), &[&LISTS, &SIEVE, &BACKLOG]);
-static PAGE: Script =
-    Script::new(Effect::Reads, include_str!("page.lua"), &[&MARKS, &SIEVE, &BACKLOG]);
+static HOLDERS: Script = Script::new(Effect::Reads, "admin/holders");
+static PAGE: Script = Script::new(Effect::Reads, "admin/page");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Start {

@@ -2,14 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::store::group::libraries::GROUPS;
-use crate::store::shared::LISTS;
-use crate::store::transport::Library;
-
-pub(super) static DIGEST: Library = Library::new(include_str!("digest.lua"), &[]);
-pub(super) static PLACES: Library = Library::new(include_str!("places.lua"), &[&LISTS, &GROUPS]);
-pub(super) static MARKS: Library = Library::new(include_str!("marks.lua"), &[&PLACES, &DIGEST]);
-
 /// The most that one step looks at.
 pub(crate) const STEP_JOBS: usize = 1000;
 pub(super) const STEP_BYTES: usize = 512 << 10;

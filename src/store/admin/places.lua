@@ -1,6 +1,9 @@
 -- The request names a place by `queue`, or by `set` (schedule, retry or dead) and newest_first.
 -- With `group`, a serial, it is that group's list in the queue; if there is none, it is empty.
 
+local groups_of = require('group/groups').groups_of
+local from_right = require('shared/lists').from_right
+
 local place = request.queue and key('queue', request.queue) or key(request.set)
 local groups = request.group and groups_of(request.queue)
 local group_name = groups and call('ZRANGEBYSCORE', groups.index, request.group, request.group)[1]
@@ -22,3 +25,9 @@ local function from_place(offset)
   end
 end
 
+return {
+  from_place = from_place,
+  place = place,
+  place_size = place_size,
+  note_taken_out = note_taken_out,
+}

@@ -4,18 +4,15 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::place::{InGroup, Location, MARKS, Mark, PLACES, STEP_BYTES, STEP_JOBS};
+use super::place::{InGroup, Location, Mark, STEP_BYTES, STEP_JOBS};
 use crate::error::Result;
 use crate::job::{Features, Lock};
-use crate::store::ending::END_JOB;
 use crate::store::transport::{Arguments, Effect, Link, Named, Script};
-use crate::store::unique::{LOCKS, LockArgument};
+use crate::store::unique::LockArgument;
 
-static CLEAR: Script = Script::new(Effect::Writes, include_str!("clear.lua"), &[&MARKS, &END_JOB]);
-static DELETE_QUEUED: Script =
-    Script::new(Effect::Writes, include_str!("delete_queued.lua"), &[&MARKS, &END_JOB]);
-static REMOVE: Script =
-    Script::new(Effect::Writes, include_str!("remove.lua"), &[&PLACES, &END_JOB, &LOCKS]);
+static CLEAR: Script = Script::new(Effect::Writes, "admin/clear");
+static DELETE_QUEUED: Script = Script::new(Effect::Writes, "admin/delete_queued");
+static REMOVE: Script = Script::new(Effect::Writes, "admin/remove");
 
 pub(crate) struct Removal<'a> {
     pub member: &'a [u8],

@@ -5,6 +5,16 @@
 --   queue, payload (an index into ARGV), lock?, features? (its id and extras).
 -- Reply: how many were there.
 
+require('ending/hooks')
+local note_taken_out = require('admin/places').note_taken_out
+local place = require('admin/places').place
+local place_size = require('admin/places').place_size
+local deleted_job = require('shared/effects').deleted_job
+local end_job = require('shared/effects').end_job
+local check_placing = require('shared/placing').check_placing
+local place_job = require('shared/placing').place_job
+local lock_key = require('unique/locks').lock_key
+
 allow_over_maxmemory()
 
 local function take_out(job)

@@ -3,6 +3,9 @@
 -- Request: queue.
 -- Reply: whether it did.
 
+local control_keys = require('admin/unused').control_keys
+local unused = require('admin/unused').unused
+
 allow_over_maxmemory()
 local queue = request.queue
 local held = key('reverk:held', queue)

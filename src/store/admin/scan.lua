@@ -8,3 +8,4 @@ local function scan_lists(name, cursor, keys)
   return page[1], found
 end
 
+return { scan_lists = scan_lists }

@@ -3,6 +3,13 @@
 -- Request: queue, control (paused, limit, rate, group-limit or group-rate), value? (absent to lift
 --   it), unused_seconds. With group, the control is one of that group's own settings.
 
+local control_keys = require('admin/unused').control_keys
+local lapse_unused = require('admin/unused').lapse_unused
+local queue_exists = require('admin/unused').queue_exists
+local unused = require('admin/unused').unused
+local groups_of = require('group/groups').groups_of
+local set_for_group = require('group/settings').set_for_group
+
 allow_over_maxmemory()
 lapse_unused()
 local queue = request.queue

@@ -1,6 +1,8 @@
 -- Lets through the jobs that may be wanted. The request's sieve has text (in lower case), is_clue
 -- (the text may be hidden by escapes, or be in a unique job's newest arguments) and digests.
 
+local digest_of = require('admin/digest').digest_of
+
 local sieve = request.sieve
 
 local function may_be_wanted(job)
@@ -12,3 +14,4 @@ local function may_be_wanted(job)
   return sieve.digests and sieve.digests[digest_of(job)]
 end
 
+return { may_be_wanted = may_be_wanted, sieve = sieve }

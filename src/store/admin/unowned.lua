@@ -4,6 +4,8 @@
 -- Reply: { next cursor, lists }, each list being { QUEUE:NODE, length, splits }, and each split
 --   { queue, node, a job names the queue, the node is known, the queue is known }.
 
+local scan_lists = require('admin/scan').scan_lists
+
 local function is_member(set, member) return call('SISMEMBER', set, member) == 1 end
 
 -- Both a queue's name and a Verk node's id may have colons. Returns nil if the list has an owner.

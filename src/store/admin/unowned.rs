@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::discovery::SCAN;
 use crate::error::Result;
 use crate::store::transport::{Effect, Link, Script, convert};
 
-static REGISTER_LIST: Script = Script::new(Effect::Writes, include_str!("register_list.lua"), &[]);
-static UNOWNED: Script = Script::new(Effect::Reads, include_str!("unowned.lua"), &[&SCAN]);
+static REGISTER_LIST: Script = Script::new(Effect::Writes, "admin/register_list");
+static UNOWNED: Script = Script::new(Effect::Reads, "admin/unowned");
 
 const STEP_KEYS: usize = 1000;
 

@@ -23,3 +23,4 @@ local function lapse_unused()
   end
 end
 
+return { control_keys = control_keys, unused = unused, lapse_unused = lapse_unused, queue_exists = queue_exists }

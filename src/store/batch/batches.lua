@@ -8,6 +8,15 @@
 --   reverk:batch-failed:ID     ids by the time of their failure, with reverk:batch-errors:ID
 --   reverk:batches             ids by age until they are complete, and reverk:batches-ended by expiry
 
+local links = require('dependency/links').links
+local work = require('shared/work').work
+local cancel_job = require('status/cancel_job').cancel_job
+local end_status = require('status/hooks').end_status
+local forget_status = require('status/records').forget_status
+local status_key = require('status/records').status_key
+local status_of = require('status/records').status_of
+local write_status = require('status/records').write_status
+
 local batches = {}
 do
   -- phase is open, closed or abandoned, and cancelled is the reason.
@@ -100,7 +109,7 @@ do
 
   -- From here on, `cancel_job` takes a batch's id too.
   local cancel_tracked = cancel_job
-  function cancel_job(id, reason)
+  function links.cancel_job(id, reason)
     local batch = batches.read(id)
     if not batch or batch.ended_at then return cancel_tracked(id, reason) end
     work.check()
@@ -202,3 +211,4 @@ do
   end
 end
 
+return { batches = batches }

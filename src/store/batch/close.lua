@@ -3,6 +3,9 @@
 -- Request: id, phase (closed or abandoned).
 -- Reply: refusal?.
 
+require('ending/hooks')
+local batches = require('batch/batches').batches
+
 allow_over_maxmemory()
 local batch = batches.read(request.id)
 if not batch then return named({ refusal = 'no batch has the id ' .. request.id }) end

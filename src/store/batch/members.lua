@@ -1,3 +1,15 @@
+local batches = require('batch/batches').batches
+local links = require('dependency/links').links
+local on_enqueue = require('shared/admission').on_enqueue
+local end_job = require('shared/effects').end_job
+local on_end = require('shared/effects').on_end
+local read_job = require('shared/effects').read_job
+local check_placing = require('shared/placing').check_placing
+local on_place = require('shared/placing').on_place
+local place_job = require('shared/placing').place_job
+local work = require('shared/work').work
+local status_of = require('status/records').status_of
+
 -- A batch's members. A pending one is a field, whose value says how to reach it:
 --
 --   ''          it is on its way through a queue, and the node that takes it asks about a cancel
@@ -200,4 +212,3 @@ do
     return left == 0 and #members < 240
   end
 end
-

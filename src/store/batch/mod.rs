@@ -1,24 +1,20 @@
 //! Batches: jobs that are counted together.
 
-pub(super) mod hooks;
-
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::ending::END_JOB;
 use super::transport::{Effect, Link, Named, Script, convert};
 use crate::error::{Error, Result};
 use crate::job::{BatchMember, BatchPlan, BatchState, BatchStatus, Ended};
 use crate::text::Printable;
 use crate::time::{from_epoch, millis};
 
-static OPEN: Script = Script::new(Effect::Writes, include_str!("open.lua"), &[&END_JOB]);
-static CLOSE: Script = Script::new(Effect::Writes, include_str!("close.lua"), &[&END_JOB]);
-static READ: Script = Script::new(Effect::Reads, include_str!("read.lua"), &[&END_JOB]);
-static READ_MEMBERS: Script =
-    Script::new(Effect::Reads, include_str!("read_members.lua"), &[&END_JOB]);
-static IS_CANCELLED: Script = Script::new(Effect::Reads, include_str!("is_cancelled.lua"), &[]);
+static OPEN: Script = Script::new(Effect::Writes, "batch/open");
+static CLOSE: Script = Script::new(Effect::Writes, "batch/close");
+static READ: Script = Script::new(Effect::Reads, "batch/read");
+static READ_MEMBERS: Script = Script::new(Effect::Reads, "batch/read_members");
+static IS_CANCELLED: Script = Script::new(Effect::Reads, "batch/is_cancelled");
 
 /// The most batches that one request describes.
 pub(crate) const PAGE: usize = 200;

@@ -3,6 +3,11 @@
 -- Request: id, keep_ms, patience_ms, name?, parent?, after?, even_if_failed?.
 -- Reply: refusal?.
 
+require('ending/hooks')
+local batches = require('batch/batches').batches
+local links = require('dependency/links').links
+local work = require('shared/work').work
+
 local MOST_DEPTH = 32
 local id, parent = request.id, request.parent and batches.read(request.parent)
 local node = { id = id, after = request.after, batch = request.parent, is_batch = true, mode = request.even_if_failed and 'any' }

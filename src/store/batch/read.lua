@@ -2,6 +2,10 @@
 --
 -- Reply: count (of all that are listed), and batches: the fields of each, with its counts.
 
+require('ending/hooks')
+local batches = require('batch/batches').batches
+local status_key = require('status/records').status_key
+
 local live, ended, since = key('reverk:batches'), key('reverk:batches-ended'), string.format('%.3f', now())
 local ids, count = { request.id }, 0
 if not request.id then

@@ -4,6 +4,10 @@
 --   better than the offset does while others are retried.
 -- Reply: nil if there is no such batch; else for each an id, a zero byte, and its result or error.
 
+require('ending/hooks')
+local batches = require('batch/batches').batches
+local status_key = require('status/records').status_key
+
 local id, MOST, MOST_BYTES = request.id, 500, 1024 * 1024
 if call('EXISTS', batches.key(id), status_key(id)) < 2 then return false end
 if not request.have_failed then

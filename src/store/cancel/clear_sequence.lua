@@ -3,6 +3,14 @@
 -- Request: name, most, bytes.
 -- Reply: how many were deleted.
 
+require('ending/hooks')
+local read_entry_job = require('sequence/entries').read_entry_job
+local sequence_key = require('sequence/entries').sequence_key
+local note_sequence_changed = require('sequence/hooks').note_sequence_changed
+local deleted_job = require('shared/effects').deleted_job
+local end_jobs = require('shared/effects').end_jobs
+local gather = require('shared/lists').gather
+
 allow_over_maxmemory()
 local list = sequence_key(request.name)
 local function from_back(skip) return { call('LINDEX', list, whole(-skip - 1)) } end

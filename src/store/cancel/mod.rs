@@ -3,13 +3,11 @@
 use serde_json::json;
 
 use super::batch::CANCEL_NOTICE;
-use super::ending::END_JOB;
 use super::transport::{Effect, Link, Named, Script};
 use crate::error::Result;
 
-static CANCEL: Script = Script::new(Effect::Writes, include_str!("cancel.lua"), &[&END_JOB]);
-static CLEAR_SEQUENCE: Script =
-    Script::new(Effect::Writes, include_str!("clear_sequence.lua"), &[&END_JOB]);
+static CANCEL: Script = Script::new(Effect::Writes, "cancel/cancel");
+static CLEAR_SEQUENCE: Script = Script::new(Effect::Writes, "cancel/clear_sequence");
 
 /// Gives nothing for a job without a status, and false for one that has already ended.
 pub(crate) fn cancel(link: &mut Link, id: &str, reason: &str) -> Result<Option<bool>> {

@@ -2,17 +2,13 @@
 
 use serde_json::json;
 
-use super::transport::{Arguments, Effect, Library, Link, Script};
-use super::{poison, shared};
+use super::transport::{Arguments, Effect, Link, Script};
 use crate::error::Result;
 
 /// The checkpoint of a job that something else has removed goes after this long.
 const TTL_MS: u64 = 400 * 86_400_000;
 
-pub(super) static ON_END: Library =
-    Library::new(include_str!("on_end.lua"), &[&shared::ON_END, &poison::ON_END]);
-static SAVE: Script =
-    Script::new(Effect::Writes, include_str!("save.lua"), &[&shared::EPOCH, &poison::CRASHES]);
+static SAVE: Script = Script::new(Effect::Writes, "checkpoint/save");
 
 pub(crate) fn load(link: &mut Link, name: &str) -> Result<Option<String>> {
     link.read(redis::cmd("GET").arg(link.key(&format!("reverk:checkpoint:{name}"))))

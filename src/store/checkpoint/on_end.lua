@@ -1,3 +1,5 @@
+local on_end = require('shared/effects').on_end
+
 -- A checkpoint goes with its job, and so stays while the job is in `dead`.
 on_end({
   apply = function(job)
@@ -5,4 +7,3 @@ on_end({
     if type(name) == 'string' and job.outcome ~= 'dead' then call('DEL', key('reverk:checkpoint', name)) end
   end,
 })
-

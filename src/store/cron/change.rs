@@ -4,17 +4,17 @@ use redis::cmd;
 use serde_json::{Value, json};
 use sha1_smol::Sha1;
 
-use super::{ENTRY, Tick};
+use super::Tick;
 use crate::error::{Error, Result};
 use crate::job::Timetable;
 use crate::job::cron::template;
 use crate::store::transport::{Arguments, Effect, Link, Script};
 
-static DECLARE: Script = Script::new(Effect::Writes, include_str!("declare.lua"), &[&ENTRY]);
-static PAUSE: Script = Script::new(Effect::Writes, include_str!("pause.lua"), &[&ENTRY]);
-static POSTPONE: Script = Script::new(Effect::Writes, include_str!("postpone.lua"), &[&ENTRY]);
-static PUT: Script = Script::new(Effect::Writes, include_str!("put.lua"), &[&ENTRY]);
-static REMOVE: Script = Script::new(Effect::Writes, include_str!("remove.lua"), &[&ENTRY]);
+static DECLARE: Script = Script::new(Effect::Writes, "cron/declare");
+static PAUSE: Script = Script::new(Effect::Writes, "cron/pause");
+static POSTPONE: Script = Script::new(Effect::Writes, "cron/postpone");
+static PUT: Script = Script::new(Effect::Writes, "cron/put");
+static REMOVE: Script = Script::new(Effect::Writes, "cron/remove");
 
 const MAX_STORED_ENTRIES: u32 = 100_000;
 

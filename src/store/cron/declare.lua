@@ -4,6 +4,13 @@
 --   holds, if that is new), last? (its last tick, if Redis does not know it).
 -- Reply: its mark. A new entry starts from now.
 
+local CODE_ENTRY_TTL_MS = require('cron/entry').CODE_ENTRY_TTL_MS
+local cron_due = require('cron/entry').cron_due
+local cron_names = require('cron/entry').cron_names
+local entry_key = require('cron/entry').entry_key
+local read_entry = require('cron/entry').read_entry
+local skip_to = require('cron/entry').skip_to
+
 allow_over_maxmemory()
 local name, job = request.name, ARGV[request.job]
 local entry = read_entry(name)

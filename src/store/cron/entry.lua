@@ -55,3 +55,14 @@ local function note_served(tick, entry, time)
   end
 end
 
+return {
+  read_entry = read_entry,
+  cron_due = cron_due,
+  cron_names = cron_names,
+  entry_key = entry_key,
+  skip_to = skip_to,
+  CODE_ENTRY_TTL_MS = CODE_ENTRY_TTL_MS,
+  mark_key = mark_key,
+  is_unserved = is_unserved,
+  note_served = note_served,
+}

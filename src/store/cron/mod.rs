@@ -7,12 +7,11 @@ use redis::cmd;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::transport::{Effect, Library, Link, Script};
+use super::transport::{Effect, Link, Script};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::CronSummary;
 
-pub(super) static ENTRY: Library = Library::new(include_str!("entry.lua"), &[]);
-static READ: Script = Script::new(Effect::Reads, include_str!("read.lua"), &[&ENTRY]);
+static READ: Script = Script::new(Effect::Reads, "cron/read");
 
 const STEP_ENTRIES: usize = 500;
 const STEP_BYTES: usize = 1 << 20;

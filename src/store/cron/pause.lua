@@ -3,6 +3,11 @@
 -- Request: name, revision, and to resume it, next.
 -- Reply: 0 if the entry is no longer that revision, or else 1.
 
+local cron_due = require('cron/entry').cron_due
+local entry_key = require('cron/entry').entry_key
+local read_entry = require('cron/entry').read_entry
+local skip_to = require('cron/entry').skip_to
+
 allow_over_maxmemory()
 local name = request.name
 local entry = read_entry(name)

@@ -2,6 +2,11 @@
 --
 -- Request: tick ({ name, due, revision, next }), problem?.
 
+local cron_due = require('cron/entry').cron_due
+local cron_names = require('cron/entry').cron_names
+local entry_key = require('cron/entry').entry_key
+local read_entry = require('cron/entry').read_entry
+
 local tick = request.tick
 local entry = read_entry(tick.name)
 if not entry.revision then

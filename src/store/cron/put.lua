@@ -3,6 +3,12 @@
 -- Request: name, summary, revision, job (an index into ARGV), next, most (entries).
 -- Reply: 0 if there are too many entries, or else 1.
 
+local cron_due = require('cron/entry').cron_due
+local cron_names = require('cron/entry').cron_names
+local entry_key = require('cron/entry').entry_key
+local mark_key = require('cron/entry').mark_key
+local read_entry = require('cron/entry').read_entry
+
 local name = request.name
 local entry, target = read_entry(name), entry_key(name)
 if not entry.is_stored and call('ZCARD', cron_names) >= request.most then return 0 end

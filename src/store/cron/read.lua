@@ -3,6 +3,9 @@
 -- Request: names, with_jobs, bytes.
 -- Reply: the epoch second, and for each entry, its state as JSON and its job.
 
+local entry_key = require('cron/entry').entry_key
+local read_entry = require('cron/entry').read_entry
+
 local entries, bytes = {}, 0
 for i, name in ipairs(request.names) do
   local state = cjson.encode(read_entry(name))

@@ -1,3 +1,10 @@
+local links = require('dependency/links').links
+local on_enqueue = require('shared/admission').on_enqueue
+local on_end = require('shared/effects').on_end
+local on_place = require('shared/placing').on_place
+local work = require('shared/work').work
+local status_of = require('status/records').status_of
+
 -- What dependencies do as a job is enqueued, placed and ended.
 do
   local function node_of(job)
@@ -58,4 +65,3 @@ do
     end,
   })
 end
-

@@ -9,6 +9,12 @@
 -- A status is kept past its retention for as long as a dependant may read it.
 -- `links.batches` is set by `batch/batches.lua`.
 
+local check_placing = require('shared/placing').check_placing
+local place_job = require('shared/placing').place_job
+local work = require('shared/work').work
+local status_key = require('status/records').status_key
+local status_of = require('status/records').status_of
+
 local links = { FOREVER = whole(100 * 365 * 86400000) }
 do
   local TOLD, PARKED, CHUNK, NEXT_SHOWN = 0, -1, 20, 60
@@ -127,7 +133,7 @@ do
 
   function links.cancel(id, reason)
     work.spend(2, #(call('HGET', status_key(id), 'job') or ''))
-    cancel_job(id, reason)
+    links.cancel_job(id, reason)
   end
 
   -- Returns the dependant's new score.
@@ -190,3 +196,4 @@ do
   end
 end
 
+return { links = links }

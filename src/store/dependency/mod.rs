@@ -1,17 +1,14 @@
 //! Jobs and batches that come after others.
 
-pub(super) mod hooks;
-
 use serde_json::json;
 
-use super::ending::END_JOB;
 use super::transport::{Effect, Link, Named, Script, convert};
 use crate::error::{Error, Result};
 use crate::job::{Callback, JobState, Workflow, WorkflowStep};
 use crate::text::Printable;
 
-static RELEASE: Script = Script::new(Effect::Writes, include_str!("release.lua"), &[&END_JOB]);
-static WORKFLOW: Script = Script::new(Effect::Reads, include_str!("workflow.lua"), &[&END_JOB]);
+static RELEASE: Script = Script::new(Effect::Writes, "dependency/release");
+static WORKFLOW: Script = Script::new(Effect::Reads, "dependency/workflow");
 
 const WORKFLOW_STEPS: usize = 60;
 

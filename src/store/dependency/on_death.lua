@@ -1,3 +1,8 @@
+local admission = require('shared/admission').admission
+local on_end = require('shared/effects').on_end
+local check_placing = require('shared/placing').check_placing
+local place_job = require('shared/placing').place_job
+
 -- A job carries, in `on_death`, another to enqueue in the step in which it fails for good.
 do
   local function follower_of(job)
@@ -31,4 +36,3 @@ do
     end,
   })
 end
-

@@ -1,3 +1,6 @@
+local links = require('dependency/links').links
+local status_of = require('status/records').status_of
+
 -- `links.refusal(node)` says why a new job or batch may not come after what it names.
 --
 -- What it names must exist, so links alone make no cycle. But a batch waits for its members, and a
@@ -72,4 +75,3 @@ do
     end
   end
 end
-

@@ -4,6 +4,12 @@
 -- Request: id.
 -- Reply: was_waiting (0 or 1), refusal?.
 
+require('ending/hooks')
+local batches = require('batch/batches').batches
+local links = require('dependency/links').links
+local work = require('shared/work').work
+local status_of = require('status/records').status_of
+
 allow_over_maxmemory()
 local id, MOST_MEMBERS = request.id, 20000
 local status = status_of(id)

@@ -3,6 +3,11 @@
 -- Request: id, most (steps).
 -- Reply: steps, the first being the one asked for; is_partial (0 or 1).
 
+require('ending/hooks')
+local batches = require('batch/batches').batches
+local links = require('dependency/links').links
+local status_key = require('status/records').status_key
+
 local queue, is_queued, steps, is_partial = { request.id }, { [request.id] = true }, {}, false
 
 local function follow(ids)

@@ -1,3 +1,8 @@
+local deleted_job = require('shared/effects').deleted_job
+local end_job = require('shared/effects').end_job
+local gather = require('shared/lists').gather
+local add_distinct = require('shared/sets').add_distinct
+
 local function bury(time, whole_seconds, job)
   add_distinct(key('dead'), whole_seconds and math.floor(time) or time, whole_seconds, job)
 end
@@ -16,7 +21,7 @@ local function trim_dead(time, limits)
   local excess = math.min(1000, math.max(older_than(limits.seconds), too_many))
   if excess == 0 then return end
 
-  load_hooks()
+  require('ending/hooks')
   local function oldest(skip, count) return call('ZRANGE', dead, skip, skip + count - 1) end
   local jobs = gather(oldest, excess, 1024 * 1024, true)
   for _, job in ipairs(jobs) do
@@ -26,3 +31,4 @@ local function trim_dead(time, limits)
   return 'dead is past its limits: trimmed ' .. #jobs .. ' of its oldest jobs, and ' .. whole(total) .. ' in all'
 end
 
+return { bury = bury, trim_dead = trim_dead }

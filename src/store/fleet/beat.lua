@@ -4,6 +4,8 @@
 -- Reply: status (alive, revived or taken), time (Redis's), quiet? (an operator's last request),
 --   duties (those that are this node's).
 
+local claim_duties = require('fleet/duties').claim_duties
+
 allow_over_maxmemory()
 local node = request.node
 local alive, session = key('verk:node', node), key('reverk:session', node)

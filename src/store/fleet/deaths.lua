@@ -18,3 +18,4 @@ local function record_death(node, kept)
   call('EXPIRE', deaths, kept.seconds)
 end
 
+return { count_recovered = count_recovered, record_death = record_death }

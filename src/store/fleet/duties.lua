@@ -29,3 +29,4 @@ local function claim_duties(node, wanted, time, lifetime_ms)
   return held
 end
 
+return { claim_duties = claim_duties }

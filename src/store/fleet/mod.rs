@@ -6,23 +6,18 @@ use redis::{Value, cmd};
 use serde_json::json;
 
 use super::poison::CRASHES_TTL_MS;
-use super::shared::LISTS;
-use super::transport::{Answer, Arguments, Effect, Library, Link, Named, Script, names};
+use super::transport::{Answer, Arguments, Effect, Link, Named, Script, names};
 use crate::error::Result;
 use crate::job::SUSPECT_AT;
 use crate::report::QuietRequest;
 use crate::time::millis;
 
-static DEATHS: Library = Library::new(include_str!("deaths.lua"), &[]);
-static DUTIES: Library = Library::new(include_str!("duties.lua"), &[]);
-pub(super) static SLOTS: Library = Library::new(include_str!("slots.lua"), &[]);
-static BEAT: Script = Script::new(Effect::Writes, include_str!("beat.lua"), &[&DUTIES]);
-static PUBLISH: Script = Script::new(Effect::Writes, include_str!("publish.lua"), &[]);
-static REAP: Script = Script::new(Effect::Writes, include_str!("reap.lua"), &[&DEATHS, &LISTS]);
-static RESIGN: Script = Script::new(Effect::Writes, include_str!("resign.lua"), &[&DUTIES]);
-static SIDEKIQ_PRESENCE: Script =
-    Script::new(Effect::Writes, include_str!("sidekiq_presence.lua"), &[]);
-static SWEEP: Script = Script::new(Effect::Writes, include_str!("sweep.lua"), &[&SLOTS]);
+static BEAT: Script = Script::new(Effect::Writes, "fleet/beat");
+static PUBLISH: Script = Script::new(Effect::Writes, "fleet/publish");
+static REAP: Script = Script::new(Effect::Writes, "fleet/reap");
+static RESIGN: Script = Script::new(Effect::Writes, "fleet/resign");
+static SIDEKIQ_PRESENCE: Script = Script::new(Effect::Writes, "fleet/sidekiq_presence");
+static SWEEP: Script = Script::new(Effect::Writes, "fleet/sweep");
 
 /// Long enough that a node can still learn, after an outage, whether its last request ran.
 const SESSION_TTL_MS: u64 = 86_400_000;

@@ -5,6 +5,11 @@
 --   crashes_ttl_ms, deaths_kept.
 -- Reply: status (alive, more, reaped, gone or blocked), moved?, complaint?.
 
+local count_recovered = require('fleet/deaths').count_recovered
+local record_death = require('fleet/deaths').record_death
+local gather = require('shared/lists').gather
+local record_held = require('shared/lists').record_held
+
 allow_over_maxmemory()
 local node = request.node
 if call('EXISTS', key('verk:node', node)) == 1 then return named({ status = 'alive' }) end

@@ -3,6 +3,8 @@
 -- Request: node, owner, duties (all false).
 -- Reply: 1, or 0 if the id has passed to another process.
 
+local claim_duties = require('fleet/duties').claim_duties
+
 local owner = call('HGET', key('reverk:session', request.node), 'owner')
 if owner and owner ~= request.owner then return 0 end
 call('DEL', key('verk:node', request.node))

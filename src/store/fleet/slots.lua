@@ -10,3 +10,4 @@ local function sweep_slots(queue, holders)
   end
 end
 
+return { sweep_slots = sweep_slots }

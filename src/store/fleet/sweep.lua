@@ -2,6 +2,8 @@
 --
 -- Request: queues.
 
+local sweep_slots = require('fleet/slots').sweep_slots
+
 allow_over_maxmemory()
 for _, queue in ipairs(request.queues) do
   pcall(function() sweep_slots(queue, call('HKEYS', key('reverk:held', queue))) end)

@@ -1,5 +1,7 @@
 -- What a queue's groups add to its figures.
 
+local groups_of = require('group/groups').groups_of
+
 -- In epoch seconds, as text; or false.
 local function enqueued_at_of(job)
   local is_readable, at = pcall(function()
@@ -23,3 +25,4 @@ local function longest_waiting(queue)
   return jobs
 end
 
+return { grouped_size = grouped_size, longest_waiting = longest_waiting, enqueued_at_of = enqueued_at_of }

@@ -3,6 +3,13 @@
 -- Request: queue, group? (absent for all), jobs and bytes (the most to delete).
 -- Reply: how many were deleted.
 
+require('ending/hooks')
+local groups_of = require('group/groups').groups_of
+local deleted_job = require('shared/effects').deleted_job
+local end_jobs = require('shared/effects').end_jobs
+local from_right = require('shared/lists').from_right
+local gather = require('shared/lists').gather
+
 allow_over_maxmemory()
 local groups, deleted, bytes_left = groups_of(request.queue), 0, request.bytes
 groups.check()

@@ -4,6 +4,11 @@
 -- Reply: for each group read: size, busy, limit?, rate?, weight, has_own_limit,
 --   has_own_rate, obstacle?, wait_ms?, held_ms?, enqueued_at? (of its next job).
 
+local enqueued_at_of = require('group/backlog').enqueued_at_of
+local groups_of = require('group/groups').groups_of
+local obstacle_of = require('group/limits').obstacle_of
+local read_groups = require('group/limits').read_groups
+
 local groups, holders = groups_of(request.queue), {}
 for _, node in ipairs(call('SMEMBERS', groups.holders)) do
   if call('EXISTS', in_progress_key(groups.queue, node)) == 1 then holders[#holders + 1] = node end

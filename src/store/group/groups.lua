@@ -126,3 +126,4 @@ local function check_group(queue, name)
   call('LLEN', groups.lists .. name)
 end
 
+return { groups_of = groups_of, check_group = check_group, add_to_group = add_to_group }

@@ -1,6 +1,8 @@
 -- Request: queue, group.
 -- Reply: whether the group was held.
 
+local groups_of = require('group/groups').groups_of
+
 allow_over_maxmemory()
 local groups = groups_of(request.queue)
 local held_until = tonumber(call('ZSCORE', groups.holds, request.group)) or 0

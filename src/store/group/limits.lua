@@ -61,3 +61,4 @@ local function obstacle_of(groups, group, time)
   if start and start + terms.period * 1000 > time then return 'rate', start + terms.period * 1000 end
 end
 
+return { read_groups = read_groups, obstacle_of = obstacle_of, common_terms = common_terms }

@@ -4,6 +4,8 @@
 -- Request: queue, skip, count.
 -- Reply: waiting (how many groups have jobs waiting), limit?, rate?, names, others (which may repeat).
 
+local groups_of = require('group/groups').groups_of
+
 local groups = groups_of(request.queue)
 local names, others = call('ZREVRANGE', groups.backlogs, request.skip, request.skip + request.count - 1), {}
 local function add(more)

@@ -1,3 +1,9 @@
+local add_to_group = require('group/groups').add_to_group
+local check_group = require('group/groups').check_group
+local groups_of = require('group/groups').groups_of
+local remove_if_short = require('shared/lists').remove_if_short
+local on_place = require('shared/placing').on_place
+
 local function group_name_of(job)
   local name = job.extras.group
   return type(name) == 'string' and name ~= '' and #name <= 255 and name
@@ -22,4 +28,3 @@ on_place({
     return true
   end,
 })
-

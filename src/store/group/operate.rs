@@ -4,22 +4,16 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::libraries::{BACKLOG, GROUPS, LIMITS, STRAYS};
 use crate::config::Rate;
 use crate::error::Result;
-use crate::store::ending::END_JOB;
-use crate::store::shared::LISTS;
 use crate::store::transport::{Effect, Link, Named, Script, names};
 
-static NAMES: Script = Script::new(Effect::Reads, include_str!("names.lua"), &[&GROUPS]);
-static DESCRIBE: Script =
-    Script::new(Effect::Reads, include_str!("describe.lua"), &[&LIMITS, &BACKLOG]);
-static SEEK: Script = Script::new(Effect::Reads, include_str!("seek.lua"), &[&GROUPS]);
-static CLEAR: Script =
-    Script::new(Effect::Writes, include_str!("clear.lua"), &[&GROUPS, &LISTS, &END_JOB]);
-static SORT_STRAYS: Script =
-    Script::new(Effect::Writes, include_str!("sort_strays.lua"), &[&STRAYS]);
-static LIFT_HOLD: Script = Script::new(Effect::Writes, include_str!("lift_hold.lua"), &[&GROUPS]);
+static NAMES: Script = Script::new(Effect::Reads, "group/names");
+static DESCRIBE: Script = Script::new(Effect::Reads, "group/describe");
+static SEEK: Script = Script::new(Effect::Reads, "group/seek");
+static CLEAR: Script = Script::new(Effect::Writes, "group/clear");
+static SORT_STRAYS: Script = Script::new(Effect::Writes, "group/sort_strays");
+static LIFT_HOLD: Script = Script::new(Effect::Writes, "group/lift_hold");
 
 /// The most that one step looks at.
 const STEP_GROUPS: usize = 250;

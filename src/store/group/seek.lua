@@ -3,6 +3,8 @@
 -- Request: queue, offset, serial and base (of the group at which to start).
 -- Reply: { whether the search is over, serial, base }. Past the end, it is the last group.
 
+local groups_of = require('group/groups').groups_of
+
 local groups, serial, base, size = groups_of(request.queue), request.serial, request.base, 0
 local found = call('ZRANGEBYSCORE', groups.index, serial, '+inf', 'WITHSCORES', 'LIMIT', 0, 4000)
 for i = 1, #found, 2 do

@@ -1,3 +1,5 @@
+local groups_of = require('group/groups').groups_of
+
 -- Sets one of a group's own settings (limit, rate, weight or paused), or with no value removes it.
 local function set_for_group(queue, name, field, value)
   local groups, configured = groups_of(queue), key('reverk:group-configured', queue)
@@ -13,3 +15,4 @@ local function set_for_group(queue, name, field, value)
   groups.reconsider({ name })
 end
 
+return { set_for_group = set_for_group }

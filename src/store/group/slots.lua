@@ -1,6 +1,8 @@
 -- A group's slots are never counted up and down. Each node has a hash of how many jobs it has
 -- under way in each group, which counts only for as long as the node's in-progress list exists.
 
+local groups_of = require('group/groups').groups_of
+
 -- `slots` is what the node says of itself: counts, by group, and is_complete if it has no others.
 local function record_slots(queue, node, slots)
   local groups, freed, kept, emptied = groups_of(queue), {}, {}, {}
@@ -51,3 +53,4 @@ local function hold_group(queue, name, ms)
   if call('PTTL', groups.holds) <= ms then call('PEXPIRE', groups.holds, whole(ms + 1)) end
 end
 
+return { slot_holders = slot_holders, record_slots = record_slots, hold_group = hold_group }

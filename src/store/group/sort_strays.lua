@@ -1,6 +1,9 @@
 -- Request: queue.
 -- Reply: whether any job has left the plain list for its group.
 
+local groups_of = require('group/groups').groups_of
+local sort_strays = require('group/strays').sort_strays
+
 allow_over_maxmemory()
 local plain = key('queue', request.queue)
 local before = call('LLEN', plain)

@@ -1,3 +1,5 @@
+local check_group = require('group/groups').check_group
+
 -- Schedulers, reapers and other programs put any job into the plain list. This moves the grouped
 -- ones among its first jobs to their groups, looking no further than to the `wanted`th job that
 -- has none. Returns how many jobs at the front are then known to have none.
@@ -51,3 +53,4 @@ local function sort_strays(groups, wanted)
   return #ungrouped
 end
 
+return { sort_strays = sort_strays }

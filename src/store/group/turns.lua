@@ -1,3 +1,10 @@
+local groups_of = require('group/groups').groups_of
+local common_terms = require('group/limits').common_terms
+local obstacle_of = require('group/limits').obstacle_of
+local read_groups = require('group/limits').read_groups
+local slot_holders = require('group/slots').slot_holders
+local sort_strays = require('group/strays').sort_strays
+
 -- One fetch from a queue that has groups, for a node that wants up to `most` jobs. Gives:
 --   ungrouped   how many jobs at the front of the plain list are known to have no group
 --   is_ready()  whether a group may have a job to give
@@ -153,3 +160,4 @@ local function begin_turns(queue, node, most)
   return turns
 end
 
+return { begin_turns = begin_turns }

@@ -8,3 +8,4 @@ local MINUTE, HOUR = 60, 3600
 -- For each step of history, how many seconds of it are kept.
 local KEPT = { [MINUTE] = HOUR + MINUTE, [HOUR] = 7 * 24 * HOUR + HOUR }
 
+return { totals_key = totals_key, seen_key = seen_key, HOUR = HOUR, KEPT = KEPT, history_key = history_key }

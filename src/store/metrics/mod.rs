@@ -2,13 +2,12 @@
 
 use serde_json::json;
 
-use super::transport::{Effect, Library, Link, Script};
+use super::transport::{Effect, Link, Script};
 use crate::error::Result;
 use crate::metrics::Counts;
 
-static KEYS: Library = Library::new(include_str!("keys.lua"), &[]);
-static ADD: Script = Script::new(Effect::Writes, include_str!("add.lua"), &[&KEYS]);
-static READ: Script = Script::new(Effect::Reads, include_str!("read.lua"), &[&KEYS]);
+static ADD: Script = Script::new(Effect::Writes, "metrics/add");
+static READ: Script = Script::new(Effect::Reads, "metrics/read");
 
 /// Further classes are counted together, under [`OTHER_CLASSES`].
 const MAX_CLASSES: usize = 500;

@@ -3,6 +3,11 @@
 -- Request: class? (or else all), step, seconds, most (lines of each history).
 -- Reply: the epoch second, and for each class its name, its totals and its history.
 
+local HOUR = require('metrics/keys').HOUR
+local KEPT = require('metrics/keys').KEPT
+local history_key = require('metrics/keys').history_key
+local totals_key = require('metrics/keys').totals_key
+
 local time = math.floor(now())
 local start = time - request.seconds - (time - request.seconds) % request.step
 local found = request.class and { request.class, call('HGET', totals_key, request.class) }

@@ -52,3 +52,11 @@ local function refile_crashes(queue, old_job, new_job)
   forget_crashes(queue, old)
 end
 
+return {
+  forget_crashes = forget_crashes,
+  crashes_key = crashes_key,
+  write_crashes = write_crashes,
+  crash_records = crash_records,
+  refile_crashes = refile_crashes,
+  leave_crashes = leave_crashes,
+}

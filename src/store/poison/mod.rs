@@ -7,8 +7,7 @@ use redis::Value;
 use serde::Serialize;
 use serde_json::json;
 
-use super::shared;
-use super::transport::{Effect, Library, Link, Script, convert};
+use super::transport::{Effect, Link, Script, convert};
 use crate::error::Result;
 use crate::job::{CrashRecord, LastCrash};
 use crate::time::millis;
@@ -16,11 +15,7 @@ use crate::time::millis;
 /// The records of jobs that something else has removed go after this long.
 pub(super) const CRASHES_TTL_MS: u64 = 7 * 86_400_000;
 
-pub(super) static CRASHES: Library = Library::new(include_str!("crashes.lua"), &[]);
-pub(super) static ON_END: Library =
-    Library::new(include_str!("on_end.lua"), &[&shared::ON_END, &CRASHES]);
-static RECORD: Script =
-    Script::new(Effect::Writes, include_str!("record.lua"), &[&CRASHES, &shared::RATE]);
+static RECORD: Script = Script::new(Effect::Writes, "poison/record");
 
 /// A record as `crashes.lua` takes it.
 #[derive(Serialize)]

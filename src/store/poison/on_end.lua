@@ -1,3 +1,7 @@
+local crashes_key = require('poison/crashes').crashes_key
+local forget_crashes = require('poison/crashes').forget_crashes
+local on_end = require('shared/effects').on_end
+
 -- A crash record goes with its job. A node clears the record of a job that it has run, so this is
 -- for those that are deleted. Only a queue that has records makes its jobs worth hashing.
 local has_crashes = {}
@@ -16,4 +20,3 @@ on_end({
     for queue in string.gmatch(job.bytes, '"queue":"([^"]*)"') do forget_deleted(job, queue) end
   end,
 })
-

@@ -5,6 +5,10 @@
 --   last of them, if that one is about to start).
 -- Reply: nil if the epoch has ended; else 1, or 0 if the queue's rate limit allows no start now.
 
+local crashes_key = require('poison/crashes').crashes_key
+local write_crashes = require('poison/crashes').write_crashes
+local rate_allowance = require('shared/rate').rate_allowance
+
 allow_over_maxmemory()
 if call('HGET', key('reverk:session', request.node), 'epoch') ~= request.epoch then return false end
 

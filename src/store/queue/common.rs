@@ -2,11 +2,8 @@
 
 use serde::Serialize;
 
-use crate::store::shared::LISTS;
-use crate::store::transport::{Library, Link};
+use crate::store::transport::Link;
 use crate::time;
-
-pub(super) static SESSION: Library = Library::new(include_str!("session.lua"), &[&LISTS]);
 
 /// A request with what `session.lua` needs.
 #[derive(Serialize)]

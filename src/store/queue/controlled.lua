@@ -1,5 +1,17 @@
 -- Takes from a queue that has a pause, a limit, groups or crash records.
 
+local left = require('queue/take').left
+local sweep_slots = require('fleet/slots').sweep_slots
+local record_slots = require('group/slots').record_slots
+local begin_turns = require('group/turns').begin_turns
+local crash_records = require('poison/crashes').crash_records
+local crashes_key = require('poison/crashes').crashes_key
+local move_jobs = require('queue/take').move_jobs
+local take_jobs = require('queue/take').take_jobs
+local rate_allowance = require('shared/rate').rate_allowance
+
+local node = request.node
+
 local function free_slots(queue, limit, length)
   local slots = tonumber(limit) or error(key('reverk:limit', queue) .. ' is not a number', 0)
   local held, peers = call('HGETALL', key('reverk:held', queue)), {}
@@ -12,8 +24,8 @@ local function free_slots(queue, limit, length)
 end
 
 local function take_in_turns(asked, list, wanted, reply)
-  local bytes = reply.turns.take(list, wanted, asked.take_limited, bytes_left, reply)
-  jobs_left, bytes_left = jobs_left - #reply.jobs, bytes_left - bytes
+  local bytes = reply.turns.take(list, wanted, asked.take_limited, left.bytes, reply)
+  left.jobs, left.bytes = left.jobs - #reply.jobs, left.bytes - bytes
   local ungrouped = math.min(reply.turns.ungrouped, wanted - #reply.jobs)
   if ungrouped > 0 then
     for _, job in ipairs(move_jobs(key('queue', asked.queue), list, ungrouped)) do table.insert(reply.jobs, job) end
@@ -26,12 +38,12 @@ local function take(asked, length, reply)
   local paused = key('reverk:paused', queue)
   local found = call('EXISTS', paused, paused, key('reverk:grouped', queue))
   if found >= 2 then return 'paused' end
-  local turns = found == 1 and begin_turns(queue, node, math.min(asked.take, jobs_left))
+  local turns = found == 1 and begin_turns(queue, node, math.min(asked.take, left.jobs))
   reply.turns = turns
   local waiting = turns and turns.is_ready() and math.huge or call('LLEN', source)
   if waiting == 0 then return 'empty' end
-  local wanted = math.min(asked.take, jobs_left, waiting)
-  if wanted == 0 or bytes_left <= 0 then return 'more' end
+  local wanted = math.min(asked.take, left.jobs, waiting)
+  if wanted == 0 or left.bytes <= 0 then return 'more' end
 
   local record_starts, wait
   local limit, rate = call('GET', key('reverk:limit', queue)), call('GET', key('reverk:rate', queue))

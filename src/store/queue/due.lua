@@ -3,6 +3,8 @@
 -- Request: jobs and bytes (the most to read from each).
 -- Reply: schedule and retry (the due jobs of each), next_in? (seconds until the next), complaint.
 
+local gather = require('shared/lists').gather
+
 local time, soonest, complaint = now(), nil, ''
 local until_now = string.format('%.6f', time)
 

@@ -8,15 +8,12 @@ use serde_json::json;
 use crate::config::{DeadLimits, Dialect};
 use crate::error::Result;
 use crate::job::Features;
-use crate::store::ending::{DEAD, DeadArgument};
-use crate::store::poison::CRASHES;
-use crate::store::shared::LISTS;
+use crate::store::ending::DeadArgument;
 use crate::store::transport::{Answer, Arguments, Effect, Link, Named, Script};
 use crate::time;
 
-static DUE: Script = Script::new(Effect::Reads, include_str!("due.lua"), &[&LISTS]);
-static PROMOTE: Script =
-    Script::new(Effect::Writes, include_str!("promote.lua"), &[&CRASHES, &DEAD]);
+static DUE: Script = Script::new(Effect::Reads, "queue/due");
+static PROMOTE: Script = Script::new(Effect::Writes, "queue/promote");
 
 pub(super) const BATCH_JOBS: usize = 300;
 pub(super) const BATCH_BYTES: usize = 256 << 10;

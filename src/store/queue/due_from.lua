@@ -5,6 +5,8 @@
 -- Reply: rank (the cursor's), previous (the digest of the member before it, or ''), jobs, score? and
 --   ties (a cursor just past the last job), next_in? (seconds until more are due).
 
+local gather = require('shared/lists').gather
+
 local place, time = key(request.set), now()
 local function from_rank(first)
   return function(skip, count) return call('ZRANGE', place, whole(first + skip), whole(first + skip + count - 1)) end

@@ -7,11 +7,10 @@ use sha1_smol::Sha1;
 
 use super::due::{BATCH_BYTES, BATCH_JOBS};
 use crate::error::Result;
-use crate::store::shared::LISTS;
 use crate::store::transport::{Effect, Link, Named, Script};
 use crate::time;
 
-static DUE_FROM: Script = Script::new(Effect::Reads, include_str!("due_from.lua"), &[&LISTS]);
+static DUE_FROM: Script = Script::new(Effect::Reads, "queue/due_from");
 
 /// A place in a set, which holds while members before it come and go.
 #[derive(Default)]

@@ -7,6 +7,16 @@
 -- Reply: refusal?; or holders: per job, '' if it was stored, or else the id of the job that is there
 --   in its stead. There are none if the tick is not due or has already been served.
 
+local is_unserved = require('cron/entry').is_unserved
+local note_served = require('cron/entry').note_served
+local read_entry = require('cron/entry').read_entry
+local admission = require('shared/admission').admission
+local check_placing = require('shared/placing').check_placing
+local place_job = require('shared/placing').place_job
+local ARGS_GRACE_MS = require('unique/locks').ARGS_GRACE_MS
+local lock_key = require('unique/locks').lock_key
+local newest_args_key = require('unique/locks').newest_args_key
+
 local time, tick = now(), request.tick
 local cron_entry = tick and read_entry(tick.name)
 if tick and not is_unserved(tick, cron_entry, time) then return named({ holders = {} }) end
@@ -22,7 +32,7 @@ end
 
 -- Nothing is rolled back, so every key's type is checked before the first write.
 for _, job in ipairs(request.jobs) do
-  if job.extras then load_hooks() end
+  if job.extras then require('ending/hooks') end
   job.has_features, job.extras, job.is_new = job.extras ~= nil, job.extras or {}, true
   job.bytes, job.whole_seconds = ARGV[job.payload], request.whole_seconds
   job.due = job.at or job.wait_ms and time + job.wait_ms / 1000

@@ -6,16 +6,13 @@ use serde_json::json;
 use crate::config::Dialect;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::{Encoded, When};
-use crate::store::cron::ENTRY;
 pub(crate) use crate::store::cron::Tick;
-use crate::store::ending::END_PLAIN_JOB;
 use crate::store::transport::{Arguments, Effect, Link, Named, Request, Script};
-use crate::store::unique::{LOCKS, LockArgument};
+use crate::store::unique::LockArgument;
 use crate::text::Printable;
 use crate::time::millis;
 
-static ENQUEUE: Script =
-    Script::new(Effect::Writes, include_str!("enqueue.lua"), &[&LOCKS, &ENTRY, &END_PLAIN_JOB]);
+static ENQUEUE: Script = Script::new(Effect::Writes, "queue/enqueue");
 
 /// Stores the jobs in one atomic step. For each, gives the id of the job that it duplicates,
 /// if any. Gives nothing for a tick that has been served.

@@ -11,6 +11,19 @@
 -- Status: unasked, more, empty, paused, limited (detail: ms to wait), saturated (no job may be
 --   prefetched), lapsed, error (detail: why).
 
+local left = require('queue/take').left
+local report = require('queue/session').report
+local count = require('queue/session').count
+local is_session_current = require('queue/session').is_session_current
+local record_step = require('queue/session').record_step
+local remove_positions = require('queue/session').remove_positions
+local trusted_length = require('queue/session').trusted_length
+local move_jobs = require('queue/take').move_jobs
+local take_jobs = require('queue/take').take_jobs
+local record_held = require('shared/lists').record_held
+
+local node = request.node
+
 allow_over_maxmemory()
 if not is_session_current() then return false end
 
@@ -40,12 +53,12 @@ local function take(asked, length, reply)
   -- Most queues have none of these, and pay one command for them all. `watch.rs` has the same list.
   local controls = call('EXISTS', key('reverk:paused', queue), key('reverk:limit', queue),
     key('reverk:rate', queue), key('reverk:crashes', queue), key('reverk:grouped', queue))
-  if controls > 0 then return controlled().take(asked, length, reply) end
+  if controls > 0 then return require('queue/controlled').take(asked, length, reply) end
   reply.is_plain = true
   local waiting = call('LLEN', source)
   if waiting == 0 then return 'empty' end
-  local wanted = math.min(asked.take, jobs_left, waiting)
-  if wanted == 0 or bytes_left <= 0 then return 'more' end
+  local wanted = math.min(asked.take, left.jobs, waiting)
+  if wanted == 0 or left.bytes <= 0 then return 'more' end
   take_jobs(queue, reply, function(list) return move_jobs(source, list, wanted) end)
   return #reply.jobs == waiting and 'empty' or 'more'
 end
@@ -55,7 +68,7 @@ local function serve(asked)
   length = length - acknowledge(asked)
 
   local reply, ok, status, detail = { jobs = {}, crashes = {} }, true, 'unasked', nil
-  if asked.slots then ok, detail = pcall(controlled().record_slots, asked.queue, node, asked.slots) end
+  if asked.slots then ok, detail = pcall(require('queue/controlled').record_slots, asked.queue, node, asked.slots) end
   if not ok then status = detail elseif asked.take then ok, status, detail = pcall(take, asked, length, reply) end
   if not ok then status, detail = 'error', status end
   length = length + #reply.jobs
@@ -82,4 +95,4 @@ record_step()
 for i = 1, #request.queues do
   if not replies[i] then attempt(serve, i) end
 end
-return { complaint, replies }
+return { report.complaint, replies }

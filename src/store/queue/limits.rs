@@ -8,8 +8,7 @@ use crate::config::QueueLimits;
 use crate::error::Result;
 use crate::store::transport::{Answer, Effect, Link, Script};
 
-static DECLARE_LIMITS: Script =
-    Script::new(Effect::Writes, include_str!("declare_limits.lua"), &[]);
+static DECLARE_LIMITS: Script = Script::new(Effect::Writes, "queue/declare_limits");
 
 pub(crate) fn declare(
     link: &mut Link,

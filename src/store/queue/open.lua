@@ -5,6 +5,9 @@
 -- Reply: nil if the node id is not this process's; else previous_epoch?, step (the last that ran),
 --   lengths and taken (one of each for every queue), former_queues (others whose jobs it holds).
 
+local session = require('queue/session').session
+local record_held = require('shared/lists').record_held
+
 allow_over_maxmemory()
 local node = request.node
 local state = call('HMGET', session, 'owner', 'epoch', 'step')

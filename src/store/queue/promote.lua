@@ -6,6 +6,12 @@
 -- ARGV after the request: for each job, its bytes in the set, then its bytes as it leaves.
 -- Reply: moved, complaint, notice?.
 
+local bury = require('ending/dead').bury
+local trim_dead = require('ending/dead').trim_dead
+local refile_crashes = require('poison/crashes').refile_crashes
+local check_placing = require('shared/placing').check_placing
+local place_job = require('shared/placing').place_job
+
 allow_over_maxmemory()
 local set, time, moved, complaint = key(request.set), now(), 0, ''
 local arrivals, problems, has_suspects = {}, {}, {}
@@ -32,7 +38,7 @@ for i, queue in ipairs(request.queues) do
   end
   local member, job, problem = ARGV[2 * i], request.featured[tostring(i)], problems[queue]
   if job and not problem then
-    load_hooks()
+    require('ending/hooks')
     job.queue, job.bytes = queue, ARGV[2 * i + 1]
     local ok, why = pcall(check_placing, job)
     problem = not ok and why

@@ -52,13 +52,22 @@ local function remove_positions(list, positions)
 end
 
 -- A broken counter must not hold up a job, so it is only reported.
-local complaint = ''
+local report = { complaint = '' }
 local function count(name, queue, amount)
   if amount == 0 then return end
   amount = whole(amount)
   for _, counter in ipairs({ key(name), key(name, queue), key(name, request.day) }) do
     local ok, problem = pcall(call, 'INCRBY', counter, amount)
-    if not ok then complaint = problem end
+    if not ok then report.complaint = problem end
   end
 end
 
+return {
+  count = count,
+  is_session_current = is_session_current,
+  remove_positions = remove_positions,
+  trusted_length = trusted_length,
+  record_step = record_step,
+  report = report,
+  session = session,
+}

@@ -7,29 +7,20 @@ use redis::Value;
 use serde::Serialize;
 use serde_json::json;
 
-use super::common::{SESSION, SessionRequest};
+use super::common::SessionRequest;
 use super::messages::{Exchange, GroupsReply, Opened, QueueReply, Reply, Request, Supply};
 use super::poll::Poll;
 use super::settle::settle;
 use crate::config::DeadLimits;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::SUSPECT_AT;
-use crate::store::fleet::{Identity, SLOTS};
-use crate::store::group::libraries::TURNS;
-use crate::store::poison::{self, CRASHES};
-use crate::store::shared::RATE;
-use crate::store::transport::{
-    Answer, Arguments, Effect, Library, Link, Named, Script, convert, refusal,
-};
+use crate::store::fleet::Identity;
+use crate::store::poison::{self};
+use crate::store::transport::{Answer, Arguments, Effect, Link, Named, Script, convert, refusal};
 
-static OPEN: Script = Script::new(Effect::Writes, include_str!("open.lua"), &[&SESSION]);
-static READ: Script = Script::new(Effect::Reads, include_str!("read.lua"), &[&SESSION]);
-static TAKE: Library = Library::new(include_str!("take.lua"), &[&SESSION]);
-static CONTROLLED: Library =
-    Library::new(include_str!("controlled.lua"), &[&TAKE, &RATE, &SLOTS, &CRASHES, &TURNS])
-        .on_demand("controlled");
-static EXCHANGE: Script =
-    Script::new(Effect::Writes, include_str!("exchange.lua"), &[&TAKE, &CONTROLLED]);
+static OPEN: Script = Script::new(Effect::Writes, "queue/open");
+static READ: Script = Script::new(Effect::Reads, "queue/read");
+static EXCHANGE: Script = Script::new(Effect::Writes, "queue/exchange");
 
 pub(crate) fn send(
     link: &mut Link,

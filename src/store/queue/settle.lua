@@ -9,6 +9,26 @@
 -- Reply: nil if the epoch has ended or the list has diverged; else refused (positions), has_work
 --   (whether it has left any on the work list), complaint, notice?.
 
+local report = require('queue/session').report
+local bury = require('ending/dead').bury
+local trim_dead = require('ending/dead').trim_dead
+local add_to_group = require('group/groups').add_to_group
+local hold_group = require('group/slots').hold_group
+local record_slots = require('group/slots').record_slots
+local leave_crashes = require('poison/crashes').leave_crashes
+local count = require('queue/session').count
+local is_session_current = require('queue/session').is_session_current
+local record_step = require('queue/session').record_step
+local remove_positions = require('queue/session').remove_positions
+local trusted_length = require('queue/session').trusted_length
+local advance_quickly = require('sequence/quick').advance_quickly
+local end_job = require('shared/effects').end_job
+local overrule = require('shared/effects').overrule
+local put_off_job = require('shared/effects').put_off_job
+local record_held = require('shared/lists').record_held
+local add_due = require('shared/sets').add_due
+local work = require('shared/work').work
+
 allow_over_maxmemory()
 if not is_session_current() then return false end
 local queue, time = request.queue, now()
@@ -41,7 +61,7 @@ local function write_destination(move)
 end
 
 local function settle(move)
-  if move.extras or move.sequence then load_hooks() end
+  if move.extras or move.sequence then require('ending/hooks') end
   move.queue, move.extras = queue, move.extras or { sequence = move.sequence }
   move.error, move.result, move.progress = ARGV[move.error], ARGV[move.result], ARGV[move.progress]
   overrule(move)
@@ -54,7 +74,7 @@ end
 -- A member's plain success skips the other features' hooks, which would cost more than all the rest.
 local extras_of_members = {}
 local function settle_member(move)
-  local batches = load_hooks().batches
+  local batches = require('ending/hooks').batches
   move.extras, move.result = extras_of_members[move.batch], ARGV[move.result]
   if not move.extras then
     move.extras = { batch = move.batch }
@@ -70,7 +90,7 @@ local moved, refused, succeeded, failed, has_buried = {}, {}, 0, 0, false
 for _, move in ipairs(request.moves) do
   if not move.is_written then
     local ok, problem = pcall(move.batch and settle_member or settle, move)
-    if not ok then complaint = problem end
+    if not ok then report.complaint = problem end
   end
   if move.is_written then
     moved[#moved + 1] = move.position
@@ -86,14 +106,14 @@ remove_positions(list, moved)
 record_held(queue, request.node, length - #moved)
 if request.slots then
   local ok, problem = pcall(record_slots, queue, request.node, request.slots)
-  if not ok then complaint = problem end
+  if not ok then report.complaint = problem end
 end
 count('stat:processed', queue, succeeded + failed)
 count('stat:failed', queue, failed)
 local notice
 if has_buried then
   local ok, said = pcall(trim_dead, time, request.dead)
-  if ok then notice = said else complaint = said end
+  if ok then notice = said else report.complaint = said end
 end
 local has_work = work.finish()
-return named({ refused = refused, has_work = has_work and 1 or 0, complaint = work.complaint or complaint, notice = notice })
+return named({ refused = refused, has_work = has_work and 1 or 0, complaint = work.complaint or report.complaint, notice = notice })

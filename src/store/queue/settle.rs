@@ -2,23 +2,17 @@
 
 use serde::Serialize;
 
-use super::common::{SESSION, SessionRequest};
+use super::common::SessionRequest;
 use super::messages::{Belief, Fence, Move, Reply, Settle};
 use crate::config::DeadLimits;
 use crate::error::Result;
 use crate::job::{Extras, Outcome};
-use crate::store::ending::{DEAD, DeadArgument};
-use crate::store::group::libraries::SLOTS;
-use crate::store::poison::{CRASHES, RecordArgument};
-use crate::store::sequence::QUICK;
+use crate::store::ending::DeadArgument;
+use crate::store::poison::RecordArgument;
 use crate::store::transport::{Answer, Arguments, Effect, Link, Named, Script};
 use crate::time::millis;
 
-static SETTLE: Script = Script::new(
-    Effect::Writes,
-    include_str!("settle.lua"),
-    &[&SESSION, &CRASHES, &SLOTS, &QUICK, &DEAD],
-);
+static SETTLE: Script = Script::new(Effect::Writes, "queue/settle");
 
 #[derive(Serialize)]
 struct Body<'a> {

@@ -1,7 +1,9 @@
 -- Moving jobs to a node's list, within one budget for the whole exchange.
 
+local session = require('queue/session').session
+
 local node = request.node
-local jobs_left, bytes_left = request.jobs, request.bytes
+local left = { jobs = request.jobs, bytes = request.bytes }
 
 -- Moves up to `wanted` jobs, which the source is known to have, within the byte budget.
 local function move_jobs(source, list, wanted)
@@ -9,7 +11,7 @@ local function move_jobs(source, list, wanted)
   local jobs = { call('LINDEX', source, '-1') }
   call('LPUSH', list, jobs[1])
   call('LTRIM', source, '0', '-2')
-  local size, bytes, budget, redis_call = 1, #jobs[1], bytes_left, redis.call
+  local size, bytes, budget, redis_call = 1, #jobs[1], left.bytes, redis.call
   while size < wanted and bytes < budget do
     -- Sizes are unknown until read, so the runs are short, and a single job once any is large.
     local length = bytes > 4096 * size and 1 or wanted - size
@@ -25,7 +27,7 @@ local function move_jobs(source, list, wanted)
     jobs[size], size, bytes = nil, size - 1, bytes - #jobs[size]
   end
   if size > 1 then call('LPUSH', list, unpack(jobs, 2)) end
-  jobs_left, bytes_left = jobs_left - size, bytes_left - bytes
+  left.jobs, left.bytes = left.jobs - size, left.bytes - bytes
   return jobs
 end
 
@@ -37,3 +39,4 @@ local function take_jobs(queue, reply, move)
   call('HINCRBY', session, 'taken:' .. queue, #reply.jobs)
 end
 
+return { left = left, move_jobs = move_jobs, take_jobs = take_jobs }

@@ -41,3 +41,11 @@ local function first_in_sequence(name)
   return entry and read_entry_job(entry, name)
 end
 
+return {
+  sequence_key = sequence_key,
+  read_entry_job = read_entry_job,
+  is_entry_of = is_entry_of,
+  ENDED_ENTRY = ENDED_ENTRY,
+  entry_header = entry_header,
+  first_in_sequence = first_in_sequence,
+}

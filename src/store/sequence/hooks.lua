@@ -1,5 +1,18 @@
 -- Holds a job until those before it in its sequence have ended, and then places it.
 
+local ENDED_ENTRY = require('sequence/entries').ENDED_ENTRY
+local entry_header = require('sequence/entries').entry_header
+local is_entry_of = require('sequence/entries').is_entry_of
+local read_entry_job = require('sequence/entries').read_entry_job
+local sequence_key = require('sequence/entries').sequence_key
+local on_end = require('shared/effects').on_end
+local remove_if_short = require('shared/lists').remove_if_short
+local check_placing = require('shared/placing').check_placing
+local on_place = require('shared/placing').on_place
+local place_job = require('shared/placing').place_job
+local work = require('shared/work').work
+local status_of = require('status/records').status_of
+
 -- For a script that changes a sequence's list by itself.
 local note_sequence_changed
 do
@@ -118,3 +131,4 @@ do
   })
 end
 
+return { note_sequence_changed = note_sequence_changed }

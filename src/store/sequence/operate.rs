@@ -3,13 +3,11 @@
 use redis::Value;
 use serde_json::json;
 
-use super::entries::ENTRIES;
 use crate::error::Result;
-use crate::store::shared::LISTS;
 use crate::store::transport::{Effect, Link, Named, Script, convert};
 
-static LIST: Script = Script::new(Effect::Reads, include_str!("list.lua"), &[&ENTRIES]);
-static PAGE: Script = Script::new(Effect::Reads, include_str!("page.lua"), &[&ENTRIES, &LISTS]);
+static LIST: Script = Script::new(Effect::Reads, "sequence/list");
+static PAGE: Script = Script::new(Effect::Reads, "sequence/page");
 
 const STEP_JOBS: usize = 500;
 const STEP_BYTES: usize = 512 << 10;

@@ -3,6 +3,10 @@
 -- Request: name, offset, most, bytes.
 -- Reply: total, jobs.
 
+local read_entry_job = require('sequence/entries').read_entry_job
+local sequence_key = require('sequence/entries').sequence_key
+local gather = require('shared/lists').gather
+
 local list = sequence_key(request.name)
 local function read(skip) return { call('LINDEX', list, whole(request.offset + skip)) or nil } end
 local jobs = gather(read, request.most, request.bytes)

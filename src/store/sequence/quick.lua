@@ -1,3 +1,5 @@
+local sequence_key = require('sequence/entries').sequence_key
+
 -- The fast path, for jobs that have succeeded and have no feature but their sequence. Where the next
 -- job has none either, no hook has anything to do, so two commands for each job and one push for each
 -- queue are all. A move has id and sequence, and is marked `is_written` if it was served here.
@@ -43,3 +45,4 @@ local function advance_quickly(moves)
   if #emptied > 0 then call('ZREM', index, unpack(emptied)) end
 end
 
+return { advance_quickly = advance_quickly }

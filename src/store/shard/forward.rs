@@ -8,12 +8,11 @@ use serde_json::json;
 
 use crate::error::Result;
 use crate::job::random_hex;
-use crate::store::shared::LISTS;
 use crate::store::transport::{Arguments, Effect, Link, Script};
 
-static STAGE: Script = Script::new(Effect::Writes, include_str!("stage.lua"), &[&LISTS]);
-static RECEIVE: Script = Script::new(Effect::Writes, include_str!("receive.lua"), &[]);
-static RELEASE: Script = Script::new(Effect::Writes, include_str!("release.lua"), &[]);
+static STAGE: Script = Script::new(Effect::Writes, "shard/stage");
+static RECEIVE: Script = Script::new(Effect::Writes, "shard/receive");
+static RELEASE: Script = Script::new(Effect::Writes, "shard/release");
 
 const BATCH_JOBS: usize = 500;
 const BATCH_BYTES: usize = 1 << 20;

@@ -3,6 +3,9 @@
 -- Request: queue, token (for a new batch), jobs and bytes (the most to take).
 -- Reply: nil if the outbox is empty; else { its token, its jobs oldest first }.
 
+local from_right = require('shared/lists').from_right
+local gather = require('shared/lists').gather
+
 allow_over_maxmemory()
 local queue, tokens = request.queue, key('reverk:outboxes')
 local source, outbox = key('queue', queue), key('reverk:outbox', queue)

@@ -13,3 +13,4 @@
 local admission = {}
 local function on_enqueue(hook) admission[#admission + 1] = hook end
 
+return { on_enqueue = on_enqueue, admission = admission }

@@ -79,3 +79,12 @@ local function deleted_job(bytes, queue, set)
   return job
 end
 
+return {
+  deleted_job = deleted_job,
+  end_jobs = end_jobs,
+  end_job = end_job,
+  on_end = on_end,
+  read_job = read_job,
+  overrule = overrule,
+  put_off_job = put_off_job,
+}

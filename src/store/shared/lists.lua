@@ -33,3 +33,4 @@ local function record_held(queue, node, length)
   end
 end
 
+return { gather = gather, from_right = from_right, record_held = record_held, remove_if_short = remove_if_short }

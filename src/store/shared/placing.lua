@@ -16,6 +16,8 @@
 --   is_new              true in its enqueue
 --   was_dead            true if an operator has taken it out of `dead`
 
+local add_due = require('shared/sets').add_due
+
 local placing = {}
 local function on_place(hook) placing[#placing + 1] = hook end
 
@@ -55,3 +57,10 @@ local function place_job(job)
   end
 end
 
+return {
+  accepts = accepts,
+  check_placing = check_placing,
+  place_job = place_job,
+  on_place = on_place,
+  placing = placing,
+}

@@ -22,3 +22,4 @@ local function rate_allowance(queue, rate, wanted)
   end
 end
 
+return { rate_allowance = rate_allowance }

@@ -18,3 +18,4 @@ local function add_due(set, time, whole_seconds, job)
   return add_distinct(set, whole_seconds and math.ceil(time) or time, whole_seconds, job)
 end
 
+return { add_distinct = add_distinct, add_due = add_due }

@@ -77,3 +77,4 @@ do
   end
 end
 
+return { work = work }

@@ -1,3 +1,12 @@
+local end_job = require('shared/effects').end_job
+local read_job = require('shared/effects').read_job
+local remove_if_short = require('shared/lists').remove_if_short
+local placing = require('shared/placing').placing
+local is_reaped = require('status/records').is_reaped
+local status_key = require('status/records').status_key
+local status_of = require('status/records').status_of
+local write_status = require('status/records').write_status
+
 -- Ends a tracked job that is waiting, or asks one that is running to stop.
 -- Returns cancelled, requested, ended (it had already) or unknown.
 local cancel_job
@@ -32,3 +41,4 @@ do
   end
 end
 
+return { cancel_job = cancel_job }

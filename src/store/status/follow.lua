@@ -3,6 +3,9 @@
 -- Request: node, and jobs, each with id and progress? (if it has changed).
 -- Reply: for each job, 1 if it has been cancelled, or else 0.
 
+local status_key = require('status/records').status_key
+local write_status = require('status/records').write_status
+
 allow_over_maxmemory()
 local verdicts = {}
 for i, job in ipairs(request.jobs) do

@@ -1,5 +1,14 @@
 -- Keeps a tracked job's status in step with the job.
 
+local on_enqueue = require('shared/admission').on_enqueue
+local on_end = require('shared/effects').on_end
+local read_job = require('shared/effects').read_job
+local on_place = require('shared/placing').on_place
+local begin_status = require('status/records').begin_status
+local status_key = require('status/records').status_key
+local status_of = require('status/records').status_of
+local write_status = require('status/records').write_status
+
 -- `end_status(id, fields, keep_ms)` writes a final state, and wakes those who wait for it.
 local end_status
 do
@@ -101,3 +110,4 @@ do
   })
 end
 
+return { end_status = end_status }

@@ -5,25 +5,15 @@ use std::time::Duration;
 use redis::{Value, cmd};
 use serde_json::json;
 
-use super::sequence::ENTRIES;
-use super::shared::{self, EPOCH, LISTS};
-use super::transport::{Effect, Library, Link, Named, Script, convert, refusal};
+use super::transport::{Effect, Link, Named, Script, convert, refusal};
 use crate::error::Result;
 use crate::job::{JobState, Progress, Start, Status};
 use crate::time::from_epoch;
 
-pub(super) static RECORDS: Library = Library::new(include_str!("records.lua"), &[]);
-static HOOKS: Library = Library::new(
-    include_str!("hooks.lua"),
-    &[&shared::ON_ENQUEUE, &shared::ON_PLACE, &shared::ON_END, &RECORDS],
-);
-/// The hooks, `status_of` and `cancel_job`.
-pub(super) static STATUS: Library = Library::new(include_str!("cancel_job.lua"), &[&HOOKS, &LISTS]);
-
 /// Adding a waiter is harmless to repeat, and to leave in doubt.
-static READ: Script = Script::new(Effect::Reads, include_str!("read.lua"), &[&RECORDS, &ENTRIES]);
-static START: Script = Script::new(Effect::Writes, include_str!("start.lua"), &[&RECORDS, &EPOCH]);
-static FOLLOW: Script = Script::new(Effect::Writes, include_str!("follow.lua"), &[&RECORDS]);
+static READ: Script = Script::new(Effect::Reads, "status/read");
+static START: Script = Script::new(Effect::Writes, "status/start");
+static FOLLOW: Script = Script::new(Effect::Writes, "status/follow");
 
 const STEP_JOBS: usize = 500;
 

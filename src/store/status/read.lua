@@ -4,6 +4,12 @@
 -- Reply: nil, or the status's fields, with behind (the first job of its sequence) if it is blocked,
 --   and due_at if it is in a set and the job was asked for.
 
+local first_in_sequence = require('sequence/entries').first_in_sequence
+local is_reaped = require('status/records').is_reaped
+local status_key = require('status/records').status_key
+local status_of = require('status/records').status_of
+local write_status = require('status/records').write_status
+
 local MAX_WAITERS_BYTES = 1024
 
 local id = request.id

@@ -47,3 +47,11 @@ end
 -- A reaper moves a job without a look at it, so whether it still runs is for the reader to see.
 local function is_reaped(node) return not node or call('SISMEMBER', key('verk_nodes'), node) == 0 end
 
+return {
+  status_key = status_key,
+  status_of = status_of,
+  forget_status = forget_status,
+  write_status = write_status,
+  is_reaped = is_reaped,
+  begin_status = begin_status,
+}

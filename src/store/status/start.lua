@@ -3,6 +3,11 @@
 -- Request: id, node, class, queue, attempt, epoch?.
 -- Reply: 1, or 0 if the job has been cancelled; nil if it needs the node's current epoch.
 
+local is_in_epoch = require('shared/epoch').is_in_epoch
+local begin_status = require('status/records').begin_status
+local status_of = require('status/records').status_of
+local write_status = require('status/records').write_status
+
 allow_over_maxmemory()
 local status = status_of(request.id)
 if status and status.cancel then return 0 end

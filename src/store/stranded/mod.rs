@@ -6,17 +6,11 @@ use redis::{Value, cmd};
 use serde::Serialize;
 use serde_json::json;
 
-use super::ending::END_JOB;
-use super::sequence::ENTRIES;
-use super::status::RECORDS;
-use super::transport::{Effect, Library, Link, Named, Script, convert, names};
+use super::transport::{Effect, Link, Named, Script, convert, names};
 use crate::error::Result;
 
-static VERSION: Library = Library::new(include_str!("version.lua"), &[&RECORDS]);
-static STATUSES: Script =
-    Script::new(Effect::Reads, include_str!("statuses.lua"), &[&VERSION, &ENTRIES]);
-static RELEASE: Script =
-    Script::new(Effect::Writes, include_str!("release.lua"), &[&END_JOB, &VERSION]);
+static STATUSES: Script = Script::new(Effect::Reads, "stranded/statuses");
+static RELEASE: Script = Script::new(Effect::Writes, "stranded/release");
 
 const STEP_KEYS: usize = 500;
 

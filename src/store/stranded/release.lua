@@ -4,6 +4,13 @@
 -- Request: id, is_dead, status? (its version), sequence? (its key and version).
 -- Reply: 1, or 0 if the job has moved.
 
+require('ending/hooks')
+local first_in_sequence = require('sequence/entries').first_in_sequence
+local end_job = require('shared/effects').end_job
+local read_job = require('shared/effects').read_job
+local status_key = require('status/records').status_key
+local status_version = require('stranded/version').status_version
+
 allow_over_maxmemory()
 local id, sequence = request.id, request.sequence
 if request.status and status_version(id) ~= request.status then return 0 end

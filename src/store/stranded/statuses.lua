@@ -4,6 +4,11 @@
 -- Reply: cursor; queues (those that the statuses name); and placed, each { id, version, queue }, for
 --   the jobs that should be in a queue, a set or a node's list.
 
+local sequence_key = require('sequence/entries').sequence_key
+local status_key = require('status/records').status_key
+local status_of = require('status/records').status_of
+local status_version = require('stranded/version').status_version
+
 local stem = status_key('')
 local pattern = string.gsub(stem, '[%*%?%[%]\\]', '\\%0') .. '*'
 local page = call('SCAN', request.cursor, 'MATCH', pattern, 'COUNT', request.keys, 'TYPE', 'hash')

@@ -10,8 +10,8 @@ use super::transport::{Effect, Link, Named, Script, names};
 use crate::error::Result;
 use crate::time::millis;
 
-static CHECK: Script = Script::new(Effect::Writes, include_str!("check.lua"), &[]);
-static WITHDRAW: Script = Script::new(Effect::Writes, include_str!("withdraw.lua"), &[]);
+static CHECK: Script = Script::new(Effect::Writes, "subscription/check");
+static WITHDRAW: Script = Script::new(Effect::Writes, "subscription/withdraw");
 
 pub(crate) struct Checked {
     /// The script could see the node's own subscription.

@@ -1,5 +1,6 @@
 //! Reaching Redis: sockets, TLS, Sentinel and Cluster, and running a command or a script.
 
+mod assembly;
 mod clock;
 mod combiner;
 mod connection;
@@ -21,6 +22,6 @@ pub(super) use link::Request;
 pub(crate) use link::{Interrupter, Link};
 pub(crate) use reply::Answer;
 pub(super) use reply::{Named, names, refusal};
-pub(super) use script::{Arguments, Effect, Library, Script};
+pub(super) use script::{Arguments, Effect, Script};
 pub(super) use shards::{RECORD as SHARDS_RECORD, compare_counts};
 pub(crate) use store::{Pooled, Store};

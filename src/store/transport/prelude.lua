@@ -7,8 +7,44 @@
 local prefix = string.sub(KEYS[1], 1, -1 - #'reverk:anchor')
 local request = cjson.decode(ARGV[1])
 
+-- `assembly.rs` defines these two. `file_starts` gives { lines before it, name } for each file.
+local run_file, file_starts
+local loaded = {}
+
+-- Gives what another file under `src/store` returns. The file runs when it is first required.
+local function require(name)
+  if not loaded[name] then loaded[name] = run_file(name) or true end
+  return loaded[name]
+end
+
+-- Redis names a line of the whole script, which is in no file.
+local function name_file(ok, ...)
+  if ok then return true, ... end
+  local line, message = string.match(tostring((...)), '^@?user_script:(%d+): (.*)$')
+  if not line then return false, ... end
+  local file
+  for _, start in ipairs(file_starts()) do
+    if start[1] < tonumber(line) then file = start end
+  end
+  return false, string.format('%s at %s.lua:%d', message, file[2], line - file[1])
+end
+
+local plain_pcall = pcall
+local function pcall(...) return name_file(plain_pcall(...)) end
+
 -- A function to call once the script's body has run, even if that failed.
 local before_reply
+
+-- Under pcall, errors reach the caller as they were raised, on every version of Redis.
+local function run(main)
+  local ok, reply = pcall(run_file, main)
+  if before_reply then
+    local is_done, problem = pcall(before_reply)
+    if ok and not is_done then ok, reply = false, problem end
+  end
+  if ok then return reply end
+  return redis.error_reply(tostring(reply))
+end
 
 local function key(name, part)
   return part and prefix .. name .. ':' .. part or prefix .. name
@@ -17,11 +53,11 @@ end
 local function in_progress_key(queue, node) return key('inprogress', queue .. ':' .. node) end
 local function node_queues_key(node) return key('verk:node', node .. ':queues') end
 
--- redis.call, with errors that name the key.
+-- redis.call, with errors that name the key and the caller's line.
 local function call(command, target, ...)
   local reply = redis.pcall(command, target, ...)
   if type(reply) == 'table' and reply.err then
-    error(reply.err .. ' (' .. command .. ' ' .. target .. ')', 0)
+    error(reply.err .. ' (' .. command .. ' ' .. target .. ')', 2)
   end
   return reply
 end

@@ -9,7 +9,7 @@ use super::script::{Effect, Script};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::random_hex;
 
-static PROBE: Script = Script::new(Effect::Writes, include_str!("probe.lua"), &[]);
+static PROBE: Script = Script::new(Effect::Writes, "transport/probe");
 
 /// Over two shards, all would fall beside the anchor once in 65,536 times.
 const PROBE_KEYS: usize = 16;

@@ -18,3 +18,11 @@ local function forget_lock(lock)
   call('DEL', newest_args_key(lock))
 end
 
+return {
+  lock_key = lock_key,
+  ARGS_GRACE_MS = ARGS_GRACE_MS,
+  newest_args_key = newest_args_key,
+  forget_lock = forget_lock,
+  extend_lock = extend_lock,
+  owns = owns,
+}

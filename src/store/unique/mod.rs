@@ -5,16 +5,12 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::json;
 
-use super::shared;
-use super::transport::{Effect, Library, Link, Script};
+use super::transport::{Effect, Link, Script};
 use crate::error::Result;
 use crate::job::Lock;
 use crate::time::millis;
 
-pub(super) static LOCKS: Library = Library::new(include_str!("locks.lua"), &[]);
-pub(super) static ON_END: Library =
-    Library::new(include_str!("on_end.lua"), &[&shared::ON_END, &LOCKS]);
-static START: Script = Script::new(Effect::Writes, include_str!("start.lua"), &[&LOCKS]);
+static START: Script = Script::new(Effect::Writes, "unique/start");
 
 /// A lock as `locks.lua` takes it.
 #[derive(Serialize)]

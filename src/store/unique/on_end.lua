@@ -1,3 +1,7 @@
+local on_end = require('shared/effects').on_end
+local extend_lock = require('unique/locks').extend_lock
+local forget_lock = require('unique/locks').forget_lock
+
 local function lock_of(job)
   local lock = job.extras.unique
   if type(lock) ~= 'table' or type(lock.digest) ~= 'string' then return nil end
@@ -16,4 +20,3 @@ on_end({
     if lock then extend_lock(lock, job.wait_ms) end
   end,
 })
-

@@ -4,6 +4,10 @@
 -- Request: lock, release.
 -- Reply: the newest arguments, or nil.
 
+local lock_key = require('unique/locks').lock_key
+local newest_args_key = require('unique/locks').newest_args_key
+local owns = require('unique/locks').owns
+
 local lock = request.lock
 if request.release and owns(lock) then call('DEL', lock_key(lock)) end
 return redis.pcall('TYPE', newest_args_key(lock)).ok == 'string' and call('GET', newest_args_key(lock))

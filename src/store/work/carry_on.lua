@@ -2,6 +2,9 @@
 --
 -- Reply: next_in? (seconds until more is due), complaint?.
 
+require('ending/hooks')
+local work = require('shared/work').work
+
 allow_over_maxmemory()
 local list, time = key('reverk:work'), now()
 for _, item in ipairs(call('ZRANGEBYSCORE', list, '-inf', string.format('%.3f', time), 'LIMIT', 0, 120)) do

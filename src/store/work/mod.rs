@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::ending::END_JOB;
 use super::transport::{Answer, Effect, Link, Named, Script};
 use crate::error::Result;
 use crate::time;
 
-static CARRY_ON: Script = Script::new(Effect::Writes, include_str!("carry_on.lua"), &[&END_JOB]);
+static CARRY_ON: Script = Script::new(Effect::Writes, "work/carry_on");
 
 /// Does one step, and gives the wait until the next is due, if there is one.
 pub(crate) fn carry_on(link: &mut Link) -> Result<Answer<Option<Duration>>> {

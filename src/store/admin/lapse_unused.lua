@@ -1,0 +1,3 @@
+-- Request: unused_seconds.
+
+require('admin/unused').lapse_unused()
