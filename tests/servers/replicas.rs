@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use reverk::{Client, Config, ErrorKind};
+use reverk::{Client, Config, ErrorKind, Unique};
 use serde_json::json;
 
 use crate::rig::{Member, assert_says, job, refusal};
+use crate::support::kit::{each, unique};
 use crate::support::{Node, Proxy, wait_for_value, wait_until};
 
 fn replicated() -> (Member, Member) {
@@ -44,6 +45,31 @@ fn a_shortfall_is_an_error_that_names_the_stored_job() {
     assert!(stored[0].contains(&error.job_ids()[0]), "{stored:?}");
     replica.thaw();
     wait_until("the replica to confirm again", || client.push(job("C")).is_ok());
+}
+
+/// Only Redis 8 and Valkey let a WAIT pass on a connection that has written nothing.
+#[test]
+fn a_repeated_call_that_finds_nothing_to_write_still_waits_for_the_replica() {
+    let (primary, replica) = replicated();
+    let config = Config::new(primary.url()).namespace("{app}").timeout(Duration::from_millis(700));
+    let client = || Client::new(config.clone().wait_replicas(1)).unwrap();
+    client().push(job("Tracked").id("doomed")).unwrap();
+    let calls: [fn(Client) -> reverk::Result<()>; 3] = [
+        |client| client.push(unique(job("Once"), Unique::by_args())).map(drop),
+        |client| client.push(job("Named").id("chosen")).map(drop),
+        |client| client.cancel("doomed").map(drop),
+    ];
+
+    replica.freeze();
+    each(calls, |call| {
+        for _ in 0..2 {
+            assert_eq!(call(client()).unwrap_err().kind(), ErrorKind::NotReplicated);
+        }
+    });
+    replica.thaw();
+    wait_until("the replica to confirm", || calls.iter().all(|call| call(client()).is_ok()));
+    assert_eq!(replica.llen("{app}:queue:default"), 2);
+    assert!(!replica.exists("{app}:reverk:anchor"));
 }
 
 #[test]

@@ -15,7 +15,6 @@ use super::script::{Arguments, Effect, Script};
 use super::socket::Socket;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::time::millis;
 
 const SHORTEST_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -38,6 +37,8 @@ pub(crate) struct Link {
     steadiness: Option<Arc<Steadiness>>,
     interrupter: Option<Interrupter>,
     deferred: Option<Box<dyn FnOnce() + Send>>,
+    /// The last request was a plain command that writes, unlike a script, which may find nothing to do.
+    pub(super) has_surely_written: bool,
 }
 
 impl Link {
@@ -57,6 +58,7 @@ impl Link {
             steadiness,
             interrupter: None,
             deferred: None,
+            has_surely_written: false,
         }
     }
 
@@ -141,14 +143,17 @@ impl Link {
             self.send(&Request { lead: None, command: &command, effect: script.effect })
         };
         let (source, digest) = script.source_and_digest();
-        convert(match send("EVALSHA", digest)? {
+        let reply = match send("EVALSHA", digest)? {
             Value::ServerError(_) => send("EVAL", source)?,
             reply => reply,
-        })
+        };
+        self.has_surely_written = false;
+        convert(reply)
     }
 
     /// Returns the command's reply, which is no error but NOSCRIPT.
     pub fn send(&mut self, request: &Request<'_>) -> Result<Value> {
+        self.has_surely_written = request.effect == Effect::Writes;
         let commands = request.lead.into_iter().chain([request.command]);
         let (packed, count) = pack(commands);
         self.persist(|link| {
@@ -204,33 +209,6 @@ impl Link {
     /// Waits on a connection that has subscribed, and says whether it is still open.
     pub fn stays_open(&mut self, wait: Duration) -> bool {
         self.connection.as_mut().is_some_and(|connection| connection.stays_open(wait))
-    }
-
-    /// WAIT speaks only of its own connection's writes, so it must not go out on a new one.
-    pub fn await_replicas(&mut self) -> Result<()> {
-        let (wanted, wait) = (self.config().wait_replicas, self.config().call_timeout());
-        if wanted == 0 {
-            return Ok(());
-        }
-        let packed = cmd("WAIT").arg(wanted).arg(millis(wait)).get_packed_command();
-        let reply =
-            self.connection.as_mut().map(|connection| connection.round_trip(&packed, wait * 2));
-        let shortfall = match reply {
-            Some(Ok(Value::Int(confirmed))) if confirmed >= wanted.into() => {
-                return Ok(());
-            }
-            Some(Ok(Value::Int(confirmed))) => {
-                format!("{confirmed} of {wanted} replicas confirmed it within {wait:?}")
-            }
-            Some(Ok(Value::ServerError(error))) => {
-                format!("WAIT was refused ({})", error.code())
-            }
-            _ => {
-                self.connection = None;
-                "the connection broke before the replicas confirmed it".to_owned()
-            }
-        };
-        Err(Error::new(ErrorKind::NotReplicated, format!("stored on the primary, but {shortfall}")))
     }
 
     fn try_once(
@@ -305,7 +283,7 @@ impl Link {
     }
 }
 
-fn pack<'a>(commands: impl IntoIterator<Item = &'a Cmd>) -> (Vec<u8>, usize) {
+pub(super) fn pack<'a>(commands: impl IntoIterator<Item = &'a Cmd>) -> (Vec<u8>, usize) {
     let mut packed = Vec::new();
     let mut count = 0;
     for command in commands {

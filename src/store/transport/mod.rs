@@ -7,6 +7,7 @@ mod connection;
 mod link;
 mod namespace;
 mod probe;
+mod replicas;
 mod reply;
 mod script;
 mod shards;
