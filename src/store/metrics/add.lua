@@ -26,18 +26,19 @@ local function add(class, line, counts)
   local totals = {}
   for number in string.gmatch(line or '0', '%d+') do totals[#totals + 1] = number end
   -- Redis's clock may have stepped back.
-  local before, second = tonumber(totals[1]), math.max(time, totals[1])
+  local before = tonumber(totals[1])
+  local second = math.max(time, before)
   for step, kept in pairs(KEPT) do
     local start, history = second - second % step, history_key(step, class)
     if before < start then
-      totals[1] = start
+      totals[1] = whole(start)
       call('ZREMRANGEBYRANK', history, 0, line and -(kept / step + 1) or -1)
       call('ZADD', history, start, table.concat(totals, ' '))
       call('EXPIRE', history, kept + step)
       if step == HOUR then call('ZADD', seen_key, start, class) end
     end
   end
-  totals[1] = second
+  totals[1] = whole(second)
   for i, count in ipairs(counts) do
     if count > 0 or not totals[i + 1] then totals[i + 1] = whole((totals[i + 1] or 0) + count) end
   end

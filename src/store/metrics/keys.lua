@@ -2,7 +2,8 @@
 -- history has the totals as they stood when each minute, and each hour, with a run in it began.
 
 local totals_key, seen_key = key('reverk:metrics'), key('reverk:metrics-seen')
-local function history_key(step, class) return key('reverk:metrics-' .. step, class) end
+-- Lua 5.4 would print a step that came as JSON as 60.0.
+local function history_key(step, class) return key('reverk:metrics-' .. whole(step), class) end
 
 local MINUTE, HOUR = 60, 3600
 -- For each step of history, how many seconds of it are kept.
