@@ -61,6 +61,8 @@ pub struct ShardInfo {
     pub primary: Option<String>,
     /// Its counts. A node serves every shard, so each counts it.
     pub totals: Totals,
+    /// The queues that have jobs waiting here, and no live node that takes them from here.
+    pub unserved_queues: Vec<String>,
 }
 
 /// One day's counts.
@@ -125,9 +127,14 @@ impl Admin {
     }
 
     fn overview_of(&self, parts: Vec<Census>) -> Overview {
-        let shard = |(&number, census): (&usize, _)| {
+        let shard = |(&number, census): (&usize, &Census)| {
             let primary = self.stores[number].primary().map(|primary| primary.to_string());
-            ShardInfo { shard: number, primary, totals: Totals::of(census) }
+            let is_served = |queue: &String| {
+                census.nodes.iter().any(|node| node.is_alive && node.held.contains_key(queue))
+            };
+            let waiting = census.queues.iter().filter(|queue| queue.size > 0).map(|it| &it.name);
+            let unserved_queues = waiting.filter(|queue| !is_served(queue)).cloned().collect();
+            ShardInfo { shard: number, primary, totals: Totals::of(census), unserved_queues }
         };
         let shards = self.covered.iter().zip(&parts).map(shard).collect();
         let census = Census::sum(parts);

@@ -1,12 +1,12 @@
 //! The admin API, the command and the dashboard on a Cluster with shards, whole and in part.
 
 use reverk::admin::{Admin, Place};
-use reverk::{Config, ErrorKind};
+use reverk::{Client, Config, ErrorKind, Runner};
 use serde_json::{Value, json};
 
 use crate::rig::http::get;
-use crate::rig::{Cluster, assert_says};
-use crate::support::{Node, Process, wait_for};
+use crate::rig::{Cluster, assert_says, job};
+use crate::support::{Node, Process, RedisServer, wait_for, wait_for_value};
 
 /// Six shards on three primaries. Shard N has a job `waiting-N` and a job `dead-N`.
 struct Deployment {
@@ -113,6 +113,41 @@ fn every_tool_shows_one_namespace_and_its_shards() {
     }
     assert!(page("/shards").contains("Shard 5") && !page("/").contains("missing"));
     assert_eq!(page("/healthz"), "ok\n");
+}
+
+#[test]
+fn doctor_names_the_shards_that_no_node_serves_after_a_split() {
+    let redis = RedisServer::start();
+    let config = Config::new(redis.url());
+    let runner =
+        |config: &Config| Runner::new(config.clone()).register_untyped("Ping", |(): (), _| Ok(()));
+    let _from_before = runner(&config).start().unwrap();
+    Admin::new(config.clone()).unwrap().split(4).unwrap();
+    let doctor_says = |code: i32, text: &str| {
+        let doctor = Node::program(env!("CARGO_BIN_EXE_reverk"), &redis.url());
+        let doctor = doctor.env("REVERK_SHARDS", 4).args(["doctor", "--json"]).spawn();
+        assert_eq!(doctor.wait_for_exit().code(), Some(code), "{:?}", doctor.stdout());
+        assert!(doctor.stdout().concat().contains(text), "{:?}", doctor.stdout());
+    };
+    doctor_says(0, "no live node serves shards 1, 2, 3: 0 jobs waiting");
+
+    let config = config.shards(4);
+    let later = |_| job("Ping").delay(std::time::Duration::from_secs(600));
+    Client::new(config.clone()).unwrap().push_all((0..400).map(later)).unwrap();
+    doctor_says(7, "no live node serves shards 1, 2, 3: 300 jobs waiting");
+
+    let start_on_every_shard = |queue: &str| {
+        let node = runner(&config).queues([queue]).start().unwrap();
+        let registered = || redis.keys(&format!("*verk:node:{}:queues", node.node_id())).len();
+        wait_for_value("shards that have the node", 4, registered);
+        node
+    };
+    let _for_another_queue = start_on_every_shard("other");
+    Client::new(config.clone()).unwrap().push_all((0..400).map(|_| job("Ping"))).unwrap();
+    doctor_says(7, "no live node serves default on shards 1, 2, 3");
+
+    let _for_this_queue = start_on_every_shard("default");
+    doctor_says(0, "4 on 1 server");
 }
 
 #[test]

@@ -35,7 +35,7 @@ pub fn run(admin: &Admin, out: &Output, args: DoctorArgs) -> Result {
     let admin = &admin.reachable()?;
     let mut findings = match admin.shard_count() {
         1 => server::examine(admin)?,
-        _ => shards::examine(admin, &admin.overview()?.shards)?,
+        _ => shards::examine(admin)?,
     };
     let restored = if args.restore_orphans { restore(admin, &args)? } else { 0 };
     let orphans = admin.orphans()?;

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use reverk::admin::{Admin, MissingShard, ShardInfo};
+use reverk::admin::{Admin, MissingShard, Overview, QueueInfo, QueueState, ShardInfo};
 
 use super::{Finding, Status, server};
 use crate::failure::Result;
 use crate::terminal::count;
 
 /// Takes the place of the checks of one server.
-pub fn examine(admin: &Admin, shards: &[ShardInfo]) -> Result<Vec<Finding>> {
+pub fn examine(admin: &Admin) -> Result<Vec<Finding>> {
+    let Overview { shards, queues, .. } = &admin.overview()?;
     let mut by_primary = BTreeMap::<_, Vec<_>>::new();
     for shard in shards {
         by_primary.entry(shard.primary.as_deref()).or_default().push(shard.shard);
@@ -27,6 +28,8 @@ pub fn examine(admin: &Admin, shards: &[ShardInfo]) -> Result<Vec<Finding>> {
 
     let warning = |message: String| Finding::new("shards", Status::Warning, message);
     let mut of_shards = Vec::from_iter(admin.missing_shards().iter().map(missing));
+    of_shards.extend(without_nodes(shards));
+    of_shards.extend(queues.iter().filter_map(|queue| partly_served(queue, shards)));
     let loads = Vec::from_iter(by_primary.values().map(Vec::len));
     if let (Some(least), Some(most)) = (loads.iter().min(), loads.iter().max())
         && most - least > 1
@@ -51,4 +54,38 @@ pub fn examine(admin: &Admin, shards: &[ShardInfo]) -> Result<Vec<Finding>> {
 fn missing(MissingShard { shard: number, error, .. }: &MissingShard) -> Finding {
     Finding::new("shards", Status::Problem, format!("shard {number} is missing: {error}"))
         .advise("Its jobs wait until it is back, and the other checks leave it out.")
+}
+
+const REDEPLOY: &str =
+    "Restart the workers with REVERK_SHARDS set, and check that they reach every primary.";
+
+/// Nodes from before a split know only shard 0. If no node runs at all, other checks say so.
+fn without_nodes(shards: &[ShardInfo]) -> Option<Finding> {
+    let (unserved, served): (Vec<_>, Vec<_>) = shards.iter().partition(|it| it.totals.nodes == 0);
+    if unserved.is_empty() || served.is_empty() {
+        return None;
+    }
+    let jobs = unserved.iter().map(|it| it.totals.enqueued + it.totals.scheduled + it.totals.retry);
+    let jobs: u64 = jobs.sum();
+    let message =
+        format!("no live node serves {}: {} waiting", named(&unserved), count(jobs, "job"));
+    let status = if jobs > 0 { Status::Problem } else { Status::Warning };
+    Some(Finding::new("shards", status, message).advise(REDEPLOY))
+}
+
+/// Only some of the workers may have been redeployed since a split.
+fn partly_served(queue: &QueueInfo, shards: &[ShardInfo]) -> Option<Finding> {
+    let lacks_node =
+        |it: &&ShardInfo| it.totals.nodes > 0 && it.unserved_queues.contains(&queue.name);
+    let unserved = Vec::from_iter(shards.iter().filter(lacks_node));
+    if unserved.is_empty() || queue.state == QueueState::Unserved || queue.is_paused {
+        return None;
+    }
+    let message = format!("no live node serves {} on {}", queue.name, named(&unserved));
+    Some(Finding::new("shards", Status::Problem, message).advise(REDEPLOY))
+}
+
+fn named(shards: &[&ShardInfo]) -> String {
+    let numbers = Vec::from_iter(shards.iter().map(|it| it.shard.to_string())).join(", ");
+    format!("{} {numbers}", if shards.len() == 1 { "shard" } else { "shards" })
 }
