@@ -243,7 +243,7 @@ fn store_all(
     tick: Option<&Tick<'_>>,
 ) -> Result<Vec<Enqueued>> {
     let mut link = store.pooled();
-    let contact = link.refresh_clock();
+    let contact = link.prepare_to_enqueue();
     // A job that can never be stored is the more useful complaint, so it comes first.
     let encoded = encode_all(jobs, store.config(), store.now())?;
     contact?;
@@ -264,7 +264,7 @@ fn store_all(
 
 /// Steps go in order and stop at the first failure, so the error tells of each job, as on one shard.
 fn spread_all(spread: &Arc<Spread>, first: &Store, jobs: &[NewJob]) -> Result<Vec<Enqueued>> {
-    let now = spread.on_any_shard(0, |link| link.refresh_clock().map(|()| link.now()));
+    let now = spread.on_any_shard(0, |link| link.prepare_to_enqueue().map(|()| link.now()));
     let encoded = encode_all(jobs, first.config(), *now.as_ref().unwrap_or(&first.now()))?;
     now?;
 

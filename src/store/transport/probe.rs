@@ -1,5 +1,7 @@
 //! Finds out what a server does not announce.
 
+use std::sync::atomic::Ordering;
+
 use redis::cmd;
 use serde_json::json;
 
@@ -25,6 +27,25 @@ impl Link {
         self.read(cmd("DEL").arg(&self.namespace.anchor))
     }
 
+    /// Comes before an enqueue, which needs Redis's clock and a server on which nodes will find
+    /// the jobs. After the first time it rarely has to ask.
+    pub fn prepare_to_enqueue(&mut self) -> Result<()> {
+        self.refresh_clock()?;
+        if self.namespace.shards.keys_stay_together.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        match self.check_keys_stay_together() {
+            Err(error) if error.kind() == ErrorKind::Config => Err(error),
+            // Whatever became of the probe, no job has been sent.
+            Err(error) if error.is_lost_contact() => Err(error.with_kind(ErrorKind::Unavailable)),
+            // A producer's user may be allowed to push, and not to probe.
+            _ => {
+                self.namespace.shards.keys_stay_together.store(true, Ordering::Relaxed);
+                Ok(())
+            }
+        }
+    }
+
     /// Fails with [`ErrorKind::Config`] behind a proxy that shards keys and calls itself one
     /// server. A script there keeps its keys on the anchor's shard, where commands miss them.
     pub fn check_keys_stay_together(&mut self) -> Result<()> {
@@ -39,9 +60,10 @@ impl Link {
         self.connection = Some(connection);
         let kept: usize = self.run(&PROBE, json!({ "keys": keys }))?;
         // Keys that the script misses too were lost some other way, as in a failover.
-        match kept == keys.len() && seen.contains(&false) {
-            true => Err(splits_keys("a script's keys are not where commands look for them")),
-            false => Ok(()),
+        if kept == keys.len() && seen.contains(&false) {
+            return Err(splits_keys("a script's keys are not where commands look for them"));
         }
+        self.namespace.shards.keys_stay_together.store(true, Ordering::Relaxed);
+        Ok(())
     }
 }

@@ -27,6 +27,8 @@ pub(super) struct Shards {
     all: Vec<Shard>,
     /// Some shard's record has agreed with our count.
     is_confirmed: AtomicBool,
+    /// No proxy can part a shard's keys: they share a hash tag, or a probe has found none.
+    pub keys_stay_together: AtomicBool,
 }
 
 pub(super) struct Shard {
@@ -48,7 +50,11 @@ impl Shards {
             let topology = topology.for_anchor(&anchor(&prefix));
             Shard { prefix, topology, is_checked: AtomicBool::new(false) }
         };
-        Ok(Self { all: (0..config.shards).map(shard).collect(), is_confirmed: false.into() })
+        Ok(Self {
+            all: (0..config.shards).map(shard).collect(),
+            is_confirmed: false.into(),
+            keys_stay_together: split_at_tag(&first).is_some().into(),
+        })
     }
 
     pub fn get(&self, index: usize) -> &Shard {
@@ -158,8 +164,7 @@ fn prefix(first: &str, index: usize, count: usize) -> String {
     if index == 0 {
         return first.to_owned();
     }
-    let parts = first.split_once('{').and_then(|(head, rest)| Some((head, rest.split_once('}')?)));
-    let Some((head, (tag, tail))) = parts.filter(|(_, (tag, _))| !tag.is_empty()) else {
+    let Some((head, tag, tail)) = split_at_tag(first) else {
         return format!("{first}reverk:shard:{index}:");
     };
     let slot = |hash: u16| usize::from(hash) % SLOTS;
@@ -176,6 +181,13 @@ fn prefix(first: &str, index: usize, count: usize) -> String {
     };
     let salt = (0..1 << 20).map(letters).find(fits).unwrap_or(letters(0));
     format!("{head}{{{tag}{}}}{tail}", String::from_utf8_lossy(&salt))
+}
+
+/// What comes before a prefix's hash tag, the tag, and what comes after.
+fn split_at_tag(prefix: &str) -> Option<(&str, &str, &str)> {
+    let (head, rest) = prefix.split_once('{')?;
+    let (tag, tail) = rest.split_once('}')?;
+    (!tag.is_empty()).then_some((head, tag, tail))
 }
 
 /// Four of these reach every slot.
