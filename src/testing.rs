@@ -23,6 +23,8 @@
 //! # Ok::<(), reverk::Error>(())
 //! ```
 
+mod model;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -31,11 +33,16 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::client::{Backend, Client, MemoryStore, State, Waiting};
+use self::model::{MemoryStore, State, Waiting};
+use crate::client::{Backend, Client, Model};
+use crate::config::Config;
 use crate::error::{Error, Result};
 #[cfg(feature = "cron")]
 use crate::job::cron::ticks::Ticks;
-use crate::job::{Job, JobRecord, NewJob, Outcome, Start, Status, Stored, exact_json};
+use crate::job::{
+    BatchMember, BatchPlan, BatchStatus, Encoded, Ended, Job, JobRecord, Lock, NewJob, Outcome,
+    Start, Status, Stored, exact_json,
+};
 use crate::runner::{Executor, FetchedJob, Holder, Runner, Ticket, WorkerSlot};
 use crate::text::Printable;
 use crate::time;
@@ -72,7 +79,7 @@ impl Harness {
         #[cfg(feature = "cron")]
         let ticks =
             Ticks::after(memory.state().clock.now().as_secs_f64(), runner.timetables()?).into();
-        let executor = runner.into_executor(Backend::Memory(Arc::clone(&memory)))?;
+        let executor = runner.into_executor(Backend::Memory(memory.clone()))?;
         Ok(Self {
             executor,
             memory,
@@ -282,6 +289,63 @@ impl Harness {
         state.settle(job, ending);
         state.depth = 0;
         Ok(outcome)
+    }
+}
+
+impl Model for MemoryStore {
+    fn config(&self) -> &Config {
+        &self.config
+    }
+
+    fn now(&self) -> f64 {
+        self.state().clock.now().as_secs_f64()
+    }
+
+    fn encode<'a>(&self, jobs: &'a [NewJob]) -> Result<Vec<Encoded<'a>>> {
+        MemoryStore::encode(self, jobs)
+    }
+
+    fn enqueue(&self, jobs: &[Encoded<'_>]) -> Result<Vec<Option<String>>> {
+        let mut state = self.state();
+        state.check_links(jobs)?;
+        Ok(jobs.iter().map(|job| state.enqueue(job)).collect())
+    }
+
+    fn start_unique(&self, id: &str, lock: &Lock) -> Option<String> {
+        self.state().start_unique(id, lock)
+    }
+
+    fn status(&self, id: &str) -> Option<Status> {
+        self.state().status(id)
+    }
+
+    fn wait(&self, id: &str, timeout: Duration) -> Result<Option<Status>> {
+        let _ = timeout;
+        Ok(self.status(id))
+    }
+
+    fn cancel(&self, id: &str, reason: &str) -> Option<bool> {
+        self.state().cancel(id, reason)
+    }
+
+    fn is_cancelling(&self, id: &str) -> bool {
+        self.state().is_cancelling(id)
+    }
+
+    fn open_batch(&self, plan: &BatchPlan) -> Result<()> {
+        self.state().open_batch(plan)
+    }
+
+    fn close_batch(&self, id: &str, is_abandoned: bool) -> Result<()> {
+        self.state().close_batch(id, is_abandoned)
+    }
+
+    fn batch_status(&self, id: &str) -> Option<BatchStatus> {
+        self.state().batch_status(id)
+    }
+
+    fn batch_members(&self, id: &str, which: Ended, offset: usize) -> Option<Vec<BatchMember>> {
+        self.state().batch_members(id, which, offset)
     }
 }
 

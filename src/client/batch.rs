@@ -132,7 +132,7 @@ impl NewBatch<'_> {
         }
         match &client.backend {
             Backend::Redis(store) => batch::open(&mut store.pooled(), &plan)?,
-            Backend::Memory(memory) => memory.state().open_batch(&plan)?,
+            Backend::Memory(memory) => memory.open_batch(&plan)?,
         }
         client
             .add_callbacks(callbacks)
@@ -168,7 +168,7 @@ impl Client {
     pub fn batch_status(&self, id: &str) -> Result<Option<BatchStatus>> {
         match &self.backend {
             Backend::Redis(store) => batch::read(&mut store.pooled(), id),
-            Backend::Memory(memory) => Ok(memory.state().batch_status(id)),
+            Backend::Memory(memory) => Ok(memory.batch_status(id)),
         }
     }
 
@@ -192,7 +192,7 @@ impl Client {
                 Backend::Redis(store) => {
                     batch::members(&mut store.pooled(), &id, which, (offset, last.as_deref()))
                 }
-                Backend::Memory(memory) => Ok(memory.state().batch_members(&id, which, offset)),
+                Backend::Memory(memory) => Ok(memory.batch_members(&id, which, offset)),
             };
             Some(match page.and_then(|page| page.ok_or_else(|| no_batch(&id))) {
                 Ok(page) => {
@@ -235,7 +235,7 @@ impl Client {
     fn close(&self, id: &str, is_abandoned: bool) -> Result<()> {
         match &self.backend {
             Backend::Redis(store) => batch::close(&mut store.pooled(), id, is_abandoned),
-            Backend::Memory(memory) => memory.state().close_batch(id, is_abandoned),
+            Backend::Memory(memory) => memory.close_batch(id, is_abandoned),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Enqueueing.
 
 mod batch;
-mod memory;
+mod model;
 mod spread;
 mod tracking;
 mod waiting;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use batch::NewBatch;
-pub(crate) use memory::{MemoryStore, State, Waiting};
+pub(crate) use model::Model;
 
 use spread::Spread;
 
@@ -48,7 +48,7 @@ pub struct Client {
 #[derive(Clone)]
 pub(crate) enum Backend {
     Redis(Arc<Store>),
-    Memory(Arc<MemoryStore>),
+    Memory(Arc<dyn Model>),
 }
 
 /// The receipt for one job.
@@ -178,14 +178,14 @@ impl Client {
     pub(crate) fn config(&self) -> &Config {
         match &self.backend {
             Backend::Redis(store) => store.config(),
-            Backend::Memory(memory) => &memory.config,
+            Backend::Memory(memory) => memory.config(),
         }
     }
 
     pub(crate) fn now(&self) -> f64 {
         match &self.backend {
             Backend::Redis(store) => store.now(),
-            Backend::Memory(memory) => memory.state().clock.now().as_secs_f64(),
+            Backend::Memory(memory) => memory.now(),
         }
     }
 
@@ -193,7 +193,7 @@ impl Client {
     pub(crate) fn start_unique(&self, id: &str, lock: &Lock) -> Result<Option<String>> {
         match &self.backend {
             Backend::Redis(store) => unique::start(&mut store.for_start(), id, lock),
-            Backend::Memory(memory) => Ok(memory.state().start_unique(id, lock)),
+            Backend::Memory(memory) => Ok(memory.start_unique(id, lock)),
         }
     }
 }
@@ -223,9 +223,8 @@ impl NextEnqueue<'_> {
             },
             (None, Backend::Memory(memory)) => {
                 let encoded = memory.encode(jobs)?;
-                let mut state = memory.state();
-                state.check_links(&encoded)?;
-                Ok(encoded.iter().map(|job| Enqueued::new(job, state.enqueue(job))).collect())
+                let receipts = encoded.iter().zip(memory.enqueue(&encoded)?);
+                Ok(receipts.map(|(job, duplicate)| Enqueued::new(job, duplicate)).collect())
             }
         }
     }

@@ -16,7 +16,7 @@ impl Client {
     pub fn status(&self, id: &str) -> Result<Option<Status>> {
         match &self.backend {
             Backend::Redis(store) => status::read(&mut store.pooled(), id),
-            Backend::Memory(memory) => Ok(memory.state().status(id)),
+            Backend::Memory(memory) => Ok(memory.status(id)),
         }
     }
 
@@ -24,13 +24,13 @@ impl Client {
     /// A job without a status is [`ErrorKind::UnknownJob`](crate::ErrorKind::UnknownJob).
     ///
     /// However many threads wait on a client and its clones, they use two connections. In the
-    /// [test harness](crate::testing) nothing runs meanwhile, so the call returns at once.
+    /// [test harness](crate::testing) the call runs jobs itself, and moves the harness's clock.
     pub fn wait(&self, id: &str, timeout: Duration) -> Result<Status> {
         match &self.backend {
             Backend::Redis(store) => {
                 self.waiters.wait(store, id, Instant::now() + bounded(timeout))
             }
-            Backend::Memory(memory) => memory.state().status(id).ok_or_else(|| unknown_job(id)),
+            Backend::Memory(memory) => memory.wait(id, timeout)?.ok_or_else(|| unknown_job(id)),
         }
     }
 
@@ -43,14 +43,13 @@ impl Client {
     pub fn cancel(&self, id: &str) -> Result<bool> {
         let was_live = match &self.backend {
             Backend::Redis(store) => cancel::cancel(&mut store.pooled(), id, CANCEL_REASON)?,
-            Backend::Memory(memory) => memory.state().cancel(id, CANCEL_REASON),
+            Backend::Memory(memory) => memory.cancel(id, CANCEL_REASON),
         };
         was_live.ok_or_else(|| unknown_job(id))
     }
 
-    /// Marks a tracked job as running, unless it has been cancelled: then gives false.
     /// In the harness no thread watches for a running job's cancel, so its context asks.
     pub(crate) fn is_cancelled_in_memory(&self, id: &str) -> bool {
-        matches!(&self.backend, Backend::Memory(memory) if memory.state().is_cancelling(id))
+        matches!(&self.backend, Backend::Memory(memory) if memory.is_cancelling(id))
     }
 }
