@@ -8,6 +8,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::extras::Extras;
 use crate::text::cut;
 use crate::time::bounded;
 
@@ -16,6 +17,9 @@ const MAX_MESSAGE_CHARS: usize = 10_000;
 
 /// A faulty `source` can lead back to itself.
 const MAX_CAUSES: usize = 100;
+
+/// How long one job may go on holding its group back at no cost in attempts.
+const FREE_HOLDS: Duration = Duration::from_secs(86_400);
 
 pub(super) type SharedError = dyn Error + Send + Sync;
 
@@ -32,7 +36,7 @@ pub type JobResult<T = ()> = Result<T, JobError>;
 #[derive(Clone, Debug)]
 pub struct JobError {
     pub(crate) verdict: Verdict,
-    /// Makes a snooze one of the job's whole group.
+    /// Whether the handler asked to hold back the job's whole group.
     pub(super) holds_group: bool,
     pub(super) class: &'static str,
     pub(super) message: String,
@@ -71,6 +75,9 @@ impl JobError {
     /// Holds back the job's whole [group](crate::Job::group) across the fleet, as after an HTTP 429.
     /// The job goes to the front of its group, at no cost in attempts, and those already running go
     /// on. A longer hold stands. For a job without a group this is a [`snooze`](Self::snooze).
+    ///
+    /// The job's [`expires_in`](crate::JobOptions::expires_in) still applies. Once it has done
+    /// nothing but hold for a day, each further hold is a [`retry_in`](Self::retry_in) instead.
     pub fn hold_group(wait: Duration) -> Self {
         Self { holds_group: true, ..Self::snooze(wait) }
     }
@@ -113,6 +120,20 @@ impl JobError {
     /// The first `E` among the [original](Self::original) error and its causes.
     pub fn downcast_ref<E: Error + 'static>(&self) -> Option<&E> {
         chain(self.original()?).find_map(|error| error.downcast_ref())
+    }
+
+    /// What a hold comes to, for a job that has expired or has held its group back for too long.
+    /// Any other error stays as it is.
+    pub(crate) fn with_hold_bounded(self, job: &Extras, now: f64) -> Self {
+        let (true, Verdict::Snooze(wait)) = (self.holds_group, self.verdict) else { return self };
+        if job.expires_at.is_some_and(|at| at < now) {
+            Self::new(Verdict::Dead, "Expired", "expired: the job's group was held back too long")
+        } else if job.holding_since.is_some_and(|since| since + FREE_HOLDS.as_secs_f64() < now) {
+            let failure = Self::retry_in(wait, "the job has held its group back for over a day");
+            Self { holds_group: true, ..failure }
+        } else {
+            self
+        }
     }
 
     /// Parts the verdict from the handler's own error, whose `Drop` is the handler's code.

@@ -56,6 +56,9 @@ pub(crate) struct Extras {
     /// When a node first met this job without being able to run it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unknown_since: Option<f64>,
+    /// When the job's handler began to answer with nothing but holds of its group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holding_since: Option<f64>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub meta: BTreeMap<String, String>,
     /// What a later release added survives a pass through this one. Only this level keeps unknown

@@ -37,7 +37,13 @@ impl HeldJob<'_> {
     }
 
     pub fn fail(mut self, error: JobError, policy: &TypePolicy, now: f64) -> Ending {
-        self.job.edit_extras(|extras| (extras.unknown_since, extras.expires_at) = (None, None));
+        let error = error.with_hold_bounded(&self.job.extras, now);
+        self.job.edit_extras(|extras| {
+            extras.unknown_since = None;
+            // A job that only holds its group back has yet to start its work, so it can still expire.
+            extras.expires_at = extras.expires_at.filter(|_| error.holds_group);
+            extras.holding_since = error.holds_group.then(|| extras.holding_since.unwrap_or(now));
+        });
         if let Verdict::Snooze(wait) = error.verdict {
             let ending = self.postpone(Outcome::Snoozed { wait }, wait);
             return Ending { holds_group: error.holds_group, ..ending };

@@ -204,7 +204,9 @@ impl<'a> Stored<'a> {
 
     /// The job as an operator sends it back to its queue, past deadlines forgotten.
     pub fn into_revived(mut self, now: f64) -> String {
-        self.edit_extras(|extras| (extras.expires_at, extras.unknown_since) = (None, None));
+        self.edit_extras(|extras| {
+            (extras.expires_at, extras.unknown_since, extras.holding_since) = (None, None, None);
+        });
         self.into_promoted(now)
     }
 

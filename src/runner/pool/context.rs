@@ -114,6 +114,12 @@ impl Context<'_> {
         self.job.time("enqueued_at").map(from_epoch)
     }
 
+    /// The time by Redis's clock, which is the one that due times go by. In the
+    /// [test harness](crate::testing) it moves with `advance`, as `SystemTime::now` cannot.
+    pub fn now(&self) -> SystemTime {
+        from_epoch(self.client().now())
+    }
+
     /// The argument array, as it is stored.
     pub fn args_json(&self) -> &str {
         self.args
@@ -271,7 +277,9 @@ impl JobError {
         if self.verdict == Verdict::Retry && context.check_cancelled() == Err(Cancelled::Shutdown) {
             return Fate::HandBack;
         }
-        context.policy.fate(context.job, self.verdict, context.client().now())
+        let now = context.client().now();
+        let verdict = self.clone().with_hold_bounded(&context.job.extras, now).verdict;
+        context.policy.fate(context.job, verdict, now)
     }
 }
 

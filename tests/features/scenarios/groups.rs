@@ -12,6 +12,8 @@ scenarios! { runner =>
     groups_take_turns,
     a_hold_stops_one_group_and_costs_no_attempt,
     a_hold_without_a_group_is_a_snooze,
+    a_job_that_always_holds_its_group_expires,
+    holds_cost_attempts_after_a_day,
     a_sequence_keeps_its_order_through_its_groups_hold,
     a_job_is_cancelled_in_a_group_that_is_held,
     a_lock_lasts_while_its_job_waits_in_a_group,
@@ -22,12 +24,17 @@ scenarios! { runner =>
 
 const HALF_AN_HOUR: Duration = Duration::from_secs(1800);
 
-/// Logs each job's label. One that ends in `!` holds its group back the first time.
+/// Logs each job's label. One that ends in `!` holds its group back the first time, and one that
+/// ends in `*` does so every time.
 fn runner(runner: Runner, log: Log<String>) -> Runner {
     // Under a limit, a node prefetches nothing.
     runner.limit("default", 1).register_untyped(
         "Call",
         move |[label]: [String; 1], context: &Context| {
+            if label.ends_with('*') {
+                log.push(format!("{label} {}", context.attempt()));
+                return Err(JobError::hold_group(HOUR));
+            }
             assert_eq!(context.attempt(), 1);
             let is_first = !log.all().contains(&label);
             log.push(label.clone());
@@ -62,6 +69,24 @@ fn a_hold_without_a_group_is_a_snooze(world: &World) {
     world.client().push_all(["x!", "y"].map(|label| labelled("Call", label))).unwrap();
     assert_eq!(world.advance(HALF_AN_HOUR), ["x!", "y"]);
     assert_eq!(world.advance(HOUR), ["x!"]);
+}
+
+fn a_job_that_always_holds_its_group_expires(world: &World) {
+    world.push(call("a1*").options(options().expires_in(HALF_AN_HOUR)));
+    push_calls(world, &["a2"]);
+    assert_eq!(world.run(), ["a1* 1"]);
+    assert_eq!(world.advance(2 * HOUR), ["a2"]);
+    assert_contains(error_of(&world.dead()[0]), "expired");
+}
+
+fn holds_cost_attempts_after_a_day(world: &World) {
+    world.push(call("a1*").options(options().retries(1)));
+    push_calls(world, &["a2"]);
+    assert_eq!(world.run(), ["a1* 1"]);
+    assert_eq!(world.advance(23 * HOUR + HALF_AN_HOUR).last().unwrap(), "a1* 1");
+    assert_eq!(world.advance(HOUR), ["a1* 1", "a2"]);
+    assert_eq!(world.advance(2 * HOUR), ["a1* 2"]);
+    assert_contains(error_of(&world.dead()[0]), "held its group back for over a day");
 }
 
 fn a_sequence_keeps_its_order_through_its_groups_hold(world: &World) {

@@ -125,6 +125,16 @@ fn age(fleet: &Fleet, seconds: f64) {
             redis.call('ZINCRBY', set, -ARGV[1] * 1e6, group)
           end
         end
+        for _, list in ipairs(redis.call('KEYS', 'reverk:group:*')) do
+          for i, job in ipairs(redis.call('LRANGE', list, 0, -1)) do
+            for _, field in ipairs({ 'expires_at', 'holding_since' }) do
+              job = string.gsub(job, '(' .. field .. '.:)([%d.]+)', function(name, time)
+                return name .. string.format('%.6f', time - ARGV[1])
+              end)
+            end
+            redis.call('LSET', list, i - 1, job)
+          end
+        end
         for _, key in ipairs(redis.call('KEYS', '*')) do
           local left = redis.call('PTTL', key)
           if left > 0 then redis.call('PEXPIRE', key, string.format('%.0f', math.max(0, left - ARGV[1] * 1000))) end
