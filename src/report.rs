@@ -52,7 +52,6 @@ pub(crate) struct CronReport {
     pub class: String,
     pub queue: String,
     pub args: String,
-    pub last_tick: Option<f64>,
     pub next_tick: Option<f64>,
 }
 

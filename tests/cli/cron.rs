@@ -47,5 +47,6 @@ fn mistakes_are_named_where_they_are_typed() {
     reverk(&redis, &["cron", "run", "a"]).fails(3, "no cron entry");
     assert_eq!(redis.keys("*"), [""; 0]);
 
-    put(&["*/90 * * * *", "Tidy"]).ok().notes("only minute 0");
+    put(&["*/90 * * * *", "Tidy"]).fails(2, "@every 90m");
+    put(&["*/45 * * * *", "Tidy"]).ok().notes("only minutes 0, 45");
 }

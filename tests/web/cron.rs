@@ -36,7 +36,8 @@ fn a_mistake_is_refused_in_the_form_which_keeps_what_was_typed() {
     site.post("/cron/put", &FORM.replace("%5B30%5D", "30")).shows(400, "JSON array");
     assert_eq!(site.redis.keys("reverk:cron*"), [""; 0]);
 
-    site.post("/cron/put", &FORM.replace("0+3", "*/90+*")).shows(200, "only minute 0");
+    site.post("/cron/put", &FORM.replace("0+3", "*/90+*")).shows(400, "@every 90m");
+    site.post("/cron/put", &FORM.replace("0+3", "*/45+*")).shows(200, "only minutes 0, 45");
     site.post("/cron/put", &format!("new=&{FORM}")).shows(400, "already");
 }
 

@@ -18,6 +18,7 @@ impl Admin {
     pub fn put_cron(&self, entry: Cron) -> Result<CronInfo> {
         let timetable = entry.into_timetable()?;
         self.client().check(&timetable.job)?;
+        change::check_steps(&mut self.store.pooled(), &timetable)?;
         let name = &timetable.name;
         let state = cron::read(&mut self.store.pooled(), name, false)?;
         if state.mark.is_some() && self.cron_entry(name)?.is_some_and(|entry| !entry.is_stored) {
@@ -87,7 +88,7 @@ impl Admin {
         }
         match state.revision {
             Some(_) => Ok(Some(state)),
-            None => Err(in_code(name, "their reverk is too old for this, so upgrade them")),
+            None => Err(in_code(name, "Redis has no record of it until its next tick")),
         }
     }
 }

@@ -36,7 +36,7 @@ pub struct CronInfo {
     pub is_stored: bool,
     /// Whether its ticks are passed over.
     pub is_paused: bool,
-    /// What the expression will do, if that is not what it seems to say, as with `*/90` minutes.
+    /// What the expression will do, if that is not what it seems to say, as with `*/45` minutes.
     pub warning: Option<String>,
     /// Why the last tick of a stored entry made no job.
     pub problem: Option<String>,
@@ -105,9 +105,6 @@ impl CronInfo {
             reports.iter().find(is_declared).or(reports.first()).cloned().unwrap_or_default();
         let alike = reports.iter().filter(|report| report.expression == shown.expression);
         state.due = alike.filter_map(|report| report.next_tick).reduce(f64::max);
-        // Nodes of the first release tell of their ticks in their reports alone.
-        let last_ticks = reports.iter().filter_map(|report| report.last_tick);
-        state.last = state.last.or(last_ticks.reduce(f64::max));
 
         let CronReport { expression, time_zone, class, queue, args, .. } = shown;
         let warning = declared.warning.filter(|_| expression == declared.expression);

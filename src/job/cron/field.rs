@@ -41,7 +41,13 @@ impl Field {
         items.collect::<Vec<_>>().join(",")
     }
 
-    /// Explains a step that reads as an interval but is none, such as `*/90` for minutes.
+    /// Whether a step is longer than the field's round, and so is never taken, as `*/90` for minutes.
+    pub fn has_overlong_step(&self, word: &str) -> bool {
+        let steps = word.split(',').filter_map(|item| item.split_once('/')?.1.parse::<u32>().ok());
+        steps.max().is_some_and(|step| step > self.count)
+    }
+
+    /// Explains a step that reads as an interval but is none, such as `*/45` for minutes.
     pub fn uneven_step(&self, word: &str) -> Option<String> {
         let Self { unit, round, first, count, .. } = *self;
         word.split(',').find_map(|item| {

@@ -1,6 +1,7 @@
 //! Jobs on a timetable.
 
 mod field;
+mod pattern;
 mod schedule;
 pub(crate) mod template;
 pub(crate) mod ticks;
@@ -24,7 +25,8 @@ use crate::text::{Printable, cut};
 /// [`Admin::put_cron`](crate::admin::Admin::put_cron).
 ///
 /// The expression has five fields (minute, hour, day, month, weekday), or six with seconds first,
-/// and may end in a time zone. After downtime, one job stands for all the missed ticks.
+/// and may end in a time zone. It may also be an interval, such as `@every 90m`. After downtime,
+/// one job stands for all the missed ticks.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Cron {
@@ -148,6 +150,21 @@ impl Timetable {
         }
     }
 
+    /// Refuses a step that is never taken, such as `*/90` minutes. An entry that already runs on
+    /// this expression may keep it, and `is_running` is asked only then.
+    pub fn check_steps(&self, is_running: impl FnOnce() -> Result<bool>) -> Result<()> {
+        match &self.schedule.pattern.overlong_step {
+            Some(reason) if !is_running()? => Err(Error::config(format!(
+                "the cron expression \"{}\" of {} is not accepted: {}. An interval is written as in \
+                 \"@every 90m\"",
+                Printable(&self.schedule.expression),
+                self.job.class(),
+                Printable(reason)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     pub fn summary(&self) -> CronSummary {
         CronSummary {
             expression: self.schedule.expression.clone(),
@@ -155,7 +172,7 @@ impl Timetable {
             class: self.job.class().to_owned(),
             queue: self.job.queue().to_owned(),
             args: args_preview(self.job.args_json()),
-            warning: self.schedule.warning.clone(),
+            warning: self.schedule.pattern.warning.clone(),
         }
     }
 }
@@ -175,6 +192,17 @@ mod tests {
         assert!(refusal(entry("* * * *")).contains("five fields"));
         assert!(refusal(entry("0 0 30 2 *")).contains("never comes"));
         assert!(refusal(entry("* * * * *").time_zone("Mars/Base")).contains("Mars/Base"));
+    }
+
+    #[test]
+    fn only_a_step_that_is_never_taken_is_refused() {
+        let check = |text| entry(text).into_timetable().unwrap().check_steps(|| Ok(false));
+        for never in ["*/61 * * * *", "*/45 */25 * * *", "0 0 */45 * *", "1,5/90 * * * * *"] {
+            assert!(check(never).is_err(), "{never}");
+        }
+        for taken in ["*/60 */24 * * *", "*/45 * * * *", "0 0 1-7 * */7"] {
+            assert!(check(taken).is_ok(), "{taken}");
+        }
     }
 
     #[test]

@@ -1,10 +1,10 @@
 //! When a cron entry ticks: an expression, read in a time zone.
 
-use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::field::{self, FIELDS};
+use super::field;
+use super::pattern::Pattern;
 
 const MAX_EXPRESSION_BYTES: usize = 1000;
 
@@ -12,9 +12,7 @@ pub(crate) struct Schedule {
     /// As it was written, less its zone.
     pub expression: String,
     pub time_zone: String,
-    /// What the expression will do, if that is not what it seems to say.
-    pub warning: Option<String>,
-    pattern: croner::Cron,
+    pub pattern: Pattern,
     zone: TimeZone,
 }
 
@@ -28,7 +26,7 @@ pub(crate) struct Refusal {
 }
 
 impl Schedule {
-    /// The zone is `time_zone`, or the last word of `written`, or else UTC.
+    /// The zone is `time_zone`, or the one that `written` names, or else UTC.
     pub fn parse(written: &str, time_zone: Option<&str>) -> Result<Self, Refusal> {
         let refuse =
             |reason: String| Refusal { part: "expression", value: written.to_owned(), reason };
@@ -43,30 +41,7 @@ impl Schedule {
             (own, given) => given.or(own).unwrap_or("UTC"),
         };
 
-        let words: Vec<_> = expression.split_whitespace().collect();
-        let fields = match words.len() {
-            1 if words[0].starts_with('@') => &[],
-            5 => &FIELDS[1..],
-            6 => &FIELDS[..],
-            found => {
-                return Err(refuse(format!(
-                    "expected five fields (minute, hour, day, month, weekday), or six with seconds \
-                     first, but found {found}"
-                )));
-            }
-        };
-        let unwrapped: Vec<_> =
-            fields.iter().zip(&words).map(|(field, word)| field.unwrap_ranges(word)).collect();
-        let plain = if fields.is_empty() { expression.to_owned() } else { unwrapped.join(" ") };
-        let pattern = parser().parse(&plain).map_err(|error| {
-            refuse(match first_bad_field(&unwrapped) {
-                Some(index) => fields[index].complaint(words[index]),
-                None if fields.is_empty() => {
-                    "expected @hourly, @daily, @weekly, @monthly or @yearly".to_owned()
-                }
-                None => error.to_string(),
-            })
-        })?;
+        let pattern = Pattern::parse(expression).map_err(refuse)?;
         let zone = TimeZone::get(time_zone).map_err(|_| Refusal {
             part: "time zone",
             value: time_zone.to_owned(),
@@ -76,7 +51,6 @@ impl Schedule {
         let schedule = Self {
             expression: expression.to_owned(),
             time_zone: time_zone.to_owned(),
-            warning: fields.iter().zip(&words).find_map(|(field, word)| field.uneven_step(word)),
             pattern,
             zone,
         };
@@ -88,36 +62,27 @@ impl Schedule {
 
     /// The first tick after this epoch time.
     pub fn next_after(&self, epoch: f64) -> Option<f64> {
-        let after = Timestamp::from_second(epoch as i64).ok()?.to_zoned_datetime(self.zone.clone());
-        let next = self.pattern.find_next_occurrence(&after, false).ok()?;
-        Some(next.timestamp().as_second() as f64)
+        self.pattern.next_after(Timestamp::from_second(epoch as i64).ok()?, &self.zone)
     }
 }
 
-fn parser() -> CronParser {
-    CronParser::builder()
-        .seconds(Seconds::Optional)
-        .year(Year::Disallowed)
-        .sloppy_ranges(true)
-        .fixed_time_rule(FixedTimeRule::NoWildcard)
-        .build()
-}
-
-/// croner does not say which field it refused, so each is tried among stars.
-fn first_bad_field(words: &[String]) -> Option<usize> {
-    (0..words.len()).find(|&index| {
-        let mut alone = vec!["*"; words.len()];
-        alone[index] = &words[index];
-        parser().parse(&alone.join(" ")).is_err()
-    })
-}
-
-/// No zone's name begins as a weekday's does, so a sixth word is one or the other.
+/// The expression, and the zone that comes before it as `CRON_TZ=Zone` or after it as a last word.
 pub(super) fn split_zone(written: &str) -> (&str, Option<&str>) {
+    if let Some((first, rest)) = written.trim().split_once(char::is_whitespace)
+        && let Some((name, zone)) = first.split_once('=')
+        && ["CRON_TZ", "TZ"].iter().any(|known| known.eq_ignore_ascii_case(name))
+    {
+        return (rest.trim_start(), Some(zone.trim_matches(['"', '\''])));
+    }
     let Some((fields, last)) = written.trim().rsplit_once(char::is_whitespace) else {
         return (written, None);
     };
-    let is_complete = fields.starts_with('@') || fields.split_whitespace().count() >= 5;
+    // An interval may end in its unit, as in `@every 90 minutes`.
+    let is_complete = match fields.starts_with('@') {
+        true => Pattern::parse(written).is_err() && Pattern::parse(fields).is_ok(),
+        false => fields.split_whitespace().count() >= 5,
+    };
+    // No zone's name begins as a weekday's does, so a sixth word is one or the other.
     let is_word = last.bytes().take(2).filter(u8::is_ascii_alphabetic).count() == 2;
     match is_complete && is_word && !field::starts_with_weekday(last) {
         true => (fields.trim_end(), Some(last)),
@@ -176,12 +141,14 @@ mod tests {
     }
 
     #[test]
-    fn a_zone_may_be_the_last_word() {
+    fn a_zone_may_come_first_or_last() {
         for (written, same) in [
             ("0 0 * * * UTC", "0 0 * * *"),
             (" 0 9 * * MON\tasia/tokyo \n", "0 0 * * MON"),
             ("0 0 9 * * mon Asia/Tokyo", "0 0 0 * * mon"),
             ("@daily Asia/Kolkata", "30 18 * * *"),
+            ("CRON_TZ=Asia/Tokyo 0 9 * * MON", "0 0 * * MON"),
+            (" tz=\"Asia/Kolkata\"\n@daily", "30 18 * * *"),
         ] {
             assert_eq!(a_year_of(written), a_year_of(same), "{written}");
         }
@@ -189,6 +156,43 @@ mod tests {
         assert!(twice.reason.contains("UTC, but Asia/Tokyo"));
         let unknown = Schedule::parse("0 0 * * * Mars/Base", None).err().unwrap();
         assert_eq!((unknown.part, &*unknown.value), ("time zone", "Mars/Base"));
+    }
+
+    #[test]
+    fn a_day_must_match_both_day_fields_only_if_one_begins_with_a_star() {
+        // January 2027 begins on a Friday.
+        let days = |expression| {
+            let ticks = ticks(expression, "2026-12-31T12:00:00Z", 31.0);
+            Vec::from_iter(ticks.iter().map(|tick| (tick - 1_798_761_600.0) as u32 / 86_400 + 1))
+        };
+        assert_eq!(days("0 0 1-7 * */7"), [3]);
+        assert_eq!(days("0 0 */2 * MON"), [11, 25]);
+        assert_eq!(days("0 0 0 */2 * MON"), [11, 25]);
+        assert_eq!(days("0 0 * * MON"), [4, 11, 18, 25]);
+        assert_eq!(days("0 0 15 * *"), [15]);
+        assert_eq!(days("0 0 1,15 * MON"), [1, 4, 11, 15, 18, 25]);
+        assert_eq!(days("0 0 1-31/15 * MON"), [1, 4, 11, 16, 18, 25, 31]);
+    }
+
+    #[test]
+    fn an_interval_is_even_through_midnight_and_a_change_of_the_clocks() {
+        let every = |expression| ticks(expression, AROUND_CLOCK_CHANGES[0], 3.0);
+        let expected = every("@every 90m");
+        assert_eq!((expected.len(), expected[0] % 5400.0), (48, 0.0));
+        assert!(expected.windows(2).all(|pair| pair[1] - pair[0] == 5400.0));
+        for same in [
+            "@every 1h30m",
+            " @EVERY  1h 30m ",
+            "@every 90 minutes",
+            "@every 5400s America/New_York",
+            "CRON_TZ=America/New_York @every 1.5h",
+        ] {
+            assert_eq!(every(same), expected, "{same}");
+        }
+        assert_eq!(every("@every 1d"), every("@daily"));
+        for bad in ["", " 90", " often", " 0s", " -5m", " 1500ms", " 1 month", " 367d"] {
+            assert!(reason(&format!("@every{bad}")).contains("such as @every 90m"), "{bad}");
+        }
     }
 
     #[test]
@@ -210,7 +214,7 @@ mod tests {
 
     #[test]
     fn a_step_that_is_no_interval_is_explained() {
-        let warning = |expression| Schedule::parse(expression, None).unwrap().warning;
+        let warning = |expression| Schedule::parse(expression, None).unwrap().pattern.warning;
         assert_eq!(
             warning("*/90 * * * *").unwrap(),
             "*/90 does not mean every 90 minutes: steps start again each hour, so it matches only \

@@ -340,7 +340,9 @@ impl Runner {
 
     #[cfg(feature = "cron")]
     pub(crate) fn timetables(&self) -> Result<Vec<crate::job::Timetable>> {
-        crate::job::Timetable::of_all(&self.plan.cron)
+        let timetables = crate::job::Timetable::of_all(&self.plan.cron)?;
+        timetables.iter().try_for_each(|timetable| timetable.check_steps(|| Ok(false)))?;
+        Ok(timetables)
     }
 
     pub(crate) fn config(&self) -> &Config {

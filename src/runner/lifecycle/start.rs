@@ -32,6 +32,11 @@ pub(super) fn start(mut plan: Plan, stop: Arc<Stop>) -> Result<Handle> {
     let mut executor =
         plan.take_executor(Backend::Redis(Arc::clone(&store)), Arc::clone(&events))?;
 
+    #[cfg(feature = "cron")]
+    for timetable in crate::job::Timetable::of_all(&plan.cron)? {
+        crate::store::cron::change::check_steps(&mut store.pooled(), &timetable)?;
+    }
+
     let (settings, shards) = (plan.settings.clone(), plan.config.shards);
     let node = settings.node_id.clone().unwrap_or_else(generated_id);
     executor.surroundings.tracking.node.clone_from(&node);

@@ -19,14 +19,18 @@ static REMOVE: Script = Script::new(Effect::Writes, "cron/remove");
 const MAX_STORED_ENTRIES: u32 = 100_000;
 
 /// Records an entry that a node has in code, and gives its mark. `since` is the time from which its
-/// timetable holds, if that is new, and `last` a tick that Redis may not know of.
-pub(crate) fn declare(
-    link: &mut Link,
-    timetable: &Timetable,
-    since: Option<f64>,
-    last: Option<f64>,
-) -> Result<f64> {
-    write(link, &DECLARE, timetable, json!({ "since": since, "last": last }))
+/// timetable holds, if that is new.
+pub(crate) fn declare(link: &mut Link, timetable: &Timetable, since: Option<f64>) -> Result<f64> {
+    write(link, &DECLARE, timetable, json!({ "since": since }))
+}
+
+/// As [`Timetable::check_steps`], going by what Redis has under the entry's name.
+pub(crate) fn check_steps(link: &mut Link, timetable: &Timetable) -> Result<()> {
+    timetable.check_steps(|| {
+        let state = super::read(link, &timetable.name, false)?;
+        let expression = &timetable.schedule.expression;
+        Ok(state.summary().map_or(state.mark.is_some(), |known| known.expression == *expression))
+    })
 }
 
 /// Adds or replaces a stored entry, whose first tick is `next`.

@@ -1,7 +1,7 @@
 -- Records an entry that a node has in code. It replaces a stored entry of its name.
 --
 -- Request: name, summary, revision, job (an index into ARGV), since? (the second from which its timetable
---   holds, if that is new), last? (its last tick, if Redis does not know it).
+--   holds, if that is new).
 -- Reply: its mark. A new entry starts from now.
 
 local CODE_ENTRY_TTL_MS = require('cron/entry').CODE_ENTRY_TTL_MS
@@ -19,7 +19,6 @@ if entry.is_stored then
   call('ZREM', cron_names, name)
   call('HDEL', entry_key(name), 'stored', 'problem')
 end
-entry.last = entry.last or request.last
 local since = request.since or entry.mark or math.floor(now())
 skip_to(entry, since)
 call('HSET', entry_key(name), 'summary', request.summary, 'job', job, 'revision', request.revision)

@@ -20,8 +20,7 @@ local function read_entry(name)
   if entry.is_stored then
     entry.due = tonumber(call('ZSCORE', cron_due, name))
   else
-    -- Nodes of the first release write only the mark. So the hash notes each move of the mark
-    -- that was no tick, and any other move was one.
+    -- A tick moves only the mark. The hash notes every other move, so the two can be told apart.
     entry.mark = tonumber(call('GET', mark_key(name)))
     if entry.revision and entry.mark and entry.mark ~= tonumber(fields[7]) then entry.last = entry.mark end
   end

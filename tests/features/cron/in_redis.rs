@@ -1,7 +1,7 @@
 //! Cron entries that are kept in Redis, and what operators do to those in code.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
 use reverk::admin::{CronInfo, Place};
 use reverk::{Cron, Error, ErrorKind, Handle, Unique};
@@ -207,6 +207,7 @@ fn a_bad_entry_or_name_changes_nothing() {
     let fleet = Fleet::start();
     for (entry, cause) in [
         (entry("a", "0 25 * * *"), "the hour \"25\""),
+        (entry("a", "*/90 * * * *"), "only minute 0. An interval is written as in \"@every 90m"),
         (entry("a", "0 0 * * * Mars/Base"), "Mars/Base"),
         (entry("a", YEARLY).name("a\n"), "cron name"),
         (entry("a", YEARLY).options(options().queue("")), "queue name"),
@@ -219,8 +220,8 @@ fn a_bad_entry_or_name_changes_nothing() {
     assert_eq!(admin.run_cron("a").unwrap(), None);
     assert_eq!(fleet.redis.keys("*"), [""; 0]);
 
-    let warning = admin.put_cron(entry("a", "*/90 * * * *")).unwrap().warning.unwrap();
-    assert_contains(warning, "only minute 0");
+    let warning = admin.put_cron(entry("a", "*/45 * * * *")).unwrap().warning.unwrap();
+    assert_contains(warning, "only minutes 0, 45");
 }
 
 #[test]
@@ -301,17 +302,36 @@ fn the_last_tick_outlives_a_restart_and_is_never_a_mere_start() {
 }
 
 #[test]
-fn a_tick_that_only_a_mark_tells_of_is_the_last_tick() {
+fn a_step_that_is_never_taken_is_kept_by_the_entries_that_have_it() {
     let fleet = Fleet::start();
-    let at = |second| -> Option<SystemTime> { Some(UNIX_EPOCH + Duration::from_secs(second)) };
-    let a_minute_ago = (fleet.redis.now() as u64 / 60 - 1) * 60;
-    let expression = format!("{} * * * *", a_minute_ago / 60 % 60);
-    set_mark(&fleet, "a", a_minute_ago);
-    let _node = carrier(&fleet, "a", &expression);
-    assert_eq!(info(&fleet, "a").last_tick, at(a_minute_ago));
+    fleet.admin.put_cron(entry("stored", YEARLY)).unwrap();
+    drop(carrier(&fleet, "in-code", YEARLY));
+    for name in ["stored", "in-code"] {
+        let key = format!("reverk:cron-entry:{name}");
+        let summary: String = fleet.redis.query(&["HGET", &key, "summary"]);
+        fleet.redis.run(&["HSET", &key, "summary", &summary.replace(YEARLY, "*/90 * * * *")]);
+    }
+    make_due(&fleet, "stored");
+    let _node = carrier(&fleet, "in-code", "*/90 * * * *");
+    wait_until("a tick", || jobs(&fleet, "stored") > 0);
 
-    set_mark(&fleet, "a", a_minute_ago + 30);
-    assert_eq!(info(&fleet, "a").last_tick, at(a_minute_ago + 30));
+    let warning = fleet.admin.put_cron(entry("stored", "*/90 * * * *")).unwrap().warning;
+    assert_contains(warning.unwrap(), "only minute 0");
+    assert_contains(fleet.admin.put_cron(entry("stored", "*/99 * * * *")).unwrap_err(), "@every");
+}
+
+#[test]
+fn an_interval_ticks_once_however_many_nodes_serve_it() {
+    let fleet = Fleet::start();
+    let since = fleet.redis.now();
+    let put = fleet.admin.put_cron(entry("stored", "CRON_TZ=Asia/Tokyo @every 2s")).unwrap();
+    assert_eq!((&*put.expression, &*put.time_zone), ("@every 2s", "Asia/Tokyo"));
+    let _nodes = [(); 2].map(|()| carrier(&fleet, "in-code", "@every 2s"));
+    for name in ["stored", "in-code"] {
+        wait_until("two ticks", || jobs(&fleet, name) >= 2);
+        let made = jobs(&fleet, name) as f64;
+        assert!(made <= (fleet.redis.now() / 2.0).floor() - (since / 2.0).floor(), "{made} jobs");
+    }
 }
 
 #[test]

@@ -71,10 +71,12 @@ fn a_bad_entry_stops_the_start() {
         (&[report("* * * *")], "five fields"),
         (&[report("0 0 30 2 *")], "never comes"),
         (&[report("* * * * *").time_zone("Mars/Base")], "Mars/Base"),
+        (&[report("*/90 * * * *")], "@every 90m"),
         (&twins, "two cron entries are named \"twin\""),
     ] {
-        let runner = entries.iter().cloned().fold(fleet.runner(), reverk::Runner::cron);
-        let error = runner.start().unwrap_err();
+        let runner = || entries.iter().cloned().fold(fleet.runner(), reverk::Runner::cron);
+        assert_contains(reverk::testing::Harness::new(runner()).err().unwrap(), reason);
+        let error = runner().start().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Config);
         assert_contains(error, reason);
     }
@@ -168,11 +170,11 @@ fn a_node_warns_of_a_step_that_is_no_interval() {
     define_custom_node(|| {
         let _ = env_logger::builder().filter_level(log::LevelFilter::Warn).try_init();
         let runner = reverk::Runner::from_env().unwrap();
-        runner.cron(report("*/90 * * * *")).run_until_signal().unwrap();
+        runner.cron(report("*/45 * * * *")).run_until_signal().unwrap();
     });
     let fleet = Fleet::start();
     let node = Node::custom(&fleet.redis.url()).spawn();
-    let is_warning = |line: &String| line.contains("*/90 does not mean every 90 minutes");
+    let is_warning = |line: &String| line.contains("*/45 does not mean every 45 minutes");
     wait_until("the warning", || node.stderr().iter().any(is_warning));
 }
 

@@ -18,16 +18,15 @@ struct Entry {
     /// Whether Redis has been told of the entry.
     is_declared: bool,
     next_tick: Option<f64>,
-    last_tick: Option<f64>,
 }
 
 impl EntriesInCode {
     pub fn new(timetables: Vec<Timetable>) -> Self {
         let entry = |timetable: Timetable| {
-            if let Some(warning) = &timetable.schedule.warning {
+            if let Some(warning) = &timetable.schedule.pattern.warning {
                 log::warn!("cron entry {}: {warning}", timetable.name);
             }
-            Entry { timetable, is_declared: false, next_tick: None, last_tick: None }
+            Entry { timetable, is_declared: false, next_tick: None }
         };
         Self(timetables.into_iter().map(entry).collect())
     }
@@ -71,7 +70,7 @@ impl Entry {
         }
         let result = match state.mark.filter(|mark| *mark >= due) {
             Some(mark) => {
-                (self.next_tick, self.last_tick) = (self.next_after(mark), state.last);
+                self.next_tick = self.next_after(mark);
                 return Ok(());
             }
             None if state.is_paused => Ok(false),
@@ -80,10 +79,7 @@ impl Entry {
         if result.as_ref().err().is_none_or(is_refusal) {
             self.next_tick = self.next_after(state.read_at);
         }
-        if result? {
-            self.last_tick = Some(state.read_at);
-        }
-        Ok(())
+        result.map(drop)
     }
 
     fn declare(&mut self, client: &Client, store: &Store) -> Result<()> {
@@ -104,12 +100,9 @@ impl Entry {
         } else {
             None
         };
-        // The first release kept only the mark, which is a tick if the timetable has one there.
-        let is_tick = |mark: &f64| self.next_after(mark - 1.0) == Some(*mark);
-        let last = state.mark.filter(|_| state.revision.is_none()).filter(is_tick);
-        let mark = change::declare(&mut store.pooled(), &self.timetable, since, last)?;
+        let mark = change::declare(&mut store.pooled(), &self.timetable, since)?;
         self.is_declared = true;
-        (self.next_tick, self.last_tick) = (self.next_after(mark), state.last.or(last));
+        self.next_tick = self.next_after(mark);
         Ok(())
     }
 
@@ -132,8 +125,7 @@ impl Entry {
     fn report(&self) -> CronReport {
         let CronSummary { expression, time_zone, class, queue, args, .. } =
             self.timetable.summary();
-        let (name, last_tick, next_tick) =
-            (self.timetable.name.clone(), self.last_tick, self.next_tick);
-        CronReport { name, expression, time_zone, class, queue, args, last_tick, next_tick }
+        let (name, next_tick) = (self.timetable.name.clone(), self.next_tick);
+        CronReport { name, expression, time_zone, class, queue, args, next_tick }
     }
 }
