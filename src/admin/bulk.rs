@@ -62,7 +62,7 @@ impl Admin {
         change: Change,
         mut chooses: impl FnMut(&Entry) -> bool,
     ) -> Result<u64> {
-        let mut selection = self.select_uncounted(place, &Filter::new())?;
+        let mut selection = self.select(place, &Filter::new())?;
         while !selection.is_finished() {
             self.step(&mut selection, change, &mut chooses)?;
         }
@@ -84,10 +84,11 @@ impl Admin {
     ) -> Result<()> {
         let Some(part) = self.next_part(&mut selection.parts) else { return Ok(()) };
         let mut walk = part.walk.clone();
-        let Some(step) = walk.step(self)? else { return Ok(()) };
+        let Some(mut step) = walk.step(self)? else { return Ok(()) };
         let (mut chosen, mut unreadable) = (Vec::new(), 0);
-        let matches = step.entries.iter().filter(|entry| selection.filter.matches(entry));
-        for entry in matches.filter(|entry| part.covers(entry, step.read_at)) {
+        step.entries.retain(|entry| selection.filter.matches(entry));
+        part.drop_newcomers(self, &mut step.entries)?;
+        for entry in &step.entries {
             if chosen.len() as u64 + unreadable >= part.remaining() {
                 break;
             }

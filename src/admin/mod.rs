@@ -15,6 +15,7 @@ mod batches;
 mod bulk;
 mod cause;
 mod controls;
+mod counted;
 mod cron;
 mod cursor;
 mod deaths;
@@ -70,7 +71,7 @@ use crate::config::Config;
 use crate::error::Result;
 pub use crate::job::{Callback, Workflow, WorkflowStep};
 use crate::store::Store;
-use crate::store::admin::Discovery;
+use crate::store::admin::{Discovery, LastSaved};
 
 /// An operator's view of one namespace. Cheap to clone, and safe to share between threads.
 ///
@@ -85,6 +86,7 @@ pub struct Admin {
     covered: Arc<[usize]>,
     missing: Arc<[MissingShard]>,
     discovery: Arc<Discovery>,
+    last_saved: Arc<LastSaved>,
 }
 
 impl Admin {
@@ -93,7 +95,14 @@ impl Admin {
         let store = Store::new(config)?;
         let stores: Arc<[_]> = store.shards().into();
         let (covered, missing) = ((0..stores.len()).collect(), Arc::default());
-        Ok(Self { store, stores, covered, missing, discovery: Arc::default() })
+        Ok(Self {
+            store,
+            stores,
+            covered,
+            missing,
+            discovery: Arc::default(),
+            last_saved: Arc::default(),
+        })
     }
 
     /// An admin configured by `REDIS_URL` and the `REVERK_*` variables.

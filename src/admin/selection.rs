@@ -1,21 +1,17 @@
 //! Counted jobs, and how far a change to them has come.
 
-use std::collections::HashSet;
-
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 
+use super::counted::{Counted, CountedToken};
 use super::walk::Walk;
 use super::{Admin, Cursor, Entry, EntryKey, Filter, Place};
 use crate::error::{Error, Result};
 use crate::store::admin::{self as store, Scan, Sieve, Start, digest_of};
-use crate::time;
 
-/// Up to this many jobs of a set are remembered one by one.
-const MAX_KNOWN: usize = 100_000;
-/// The same for a token, which must fit in a URL.
-const MAX_KNOWN_IN_TOKEN: usize = 100;
+/// A token must fit in a URL.
+const MAX_JOBS_IN_TOKEN: u64 = 100;
 
 /// The jobs that matched a filter at one moment. Ask about [`counted`](Self::counted), then change
 /// them a step at a time: jobs that arrive later are left alone, and to stop is to take no more steps.
@@ -44,10 +40,9 @@ pub struct Selection {
 pub(super) struct Part {
     pub walk: Walk,
     pub tally: Tally,
-    /// Epoch seconds, by the shard's clock.
-    selected_at: f64,
-    /// The digests of the counted jobs, unless they are too many or in a plain queue.
-    known: Option<HashSet<u64>>,
+    /// Only where newcomers may be anywhere: in a set, or in a queue with groups. In a plain queue
+    /// they are all past the walk's end.
+    counted: Option<Counted>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -58,29 +53,20 @@ pub(super) struct Tally {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Token(usize, Tally, f64, Option<(String, String)>, Option<Vec<u64>>);
+struct Token(usize, Tally, Option<(String, String)>, Option<CountedToken>);
 
 impl Admin {
     /// Counts the matching jobs of a place, so that exactly those can be deleted or retried.
     pub fn select(&self, place: &Place, filter: &Filter) -> Result<Selection> {
-        let (mut selection, mut room) = (self.select_uncounted(place, filter)?, MAX_KNOWN);
-        for part in &mut selection.parts {
-            part.count(self, filter, room)?;
-            room -= part.known.as_ref().map_or(0, HashSet::len);
-        }
-        Ok(selection)
-    }
-
-    /// Its count is the size of the place.
-    pub(super) fn select_uncounted(&self, place: &Place, filter: &Filter) -> Result<Selection> {
         let scan = Scan { start: Start::Last, end: None, limit: 1, sieve: &Sieve::default() };
-        let parts = self.on_each(|link| {
+        let mut parts = self.on_each(|link| {
             let last = store::stretch(link, place.location(), scan)?;
             let mut walk = Walk::oldest_first(link.shard(), place).with_sieve(filter.sieve());
             (walk.next, walk.end) = last.edges.map(|(_, end)| (Start::Offset(0), end)).unzip();
             let tally = Tally { counted: last.size, ..Tally::default() };
-            Ok(Part { walk, tally, selected_at: last.now, known: None })
+            Ok(Part { walk, tally, counted: None })
         })?;
+        parts.iter_mut().try_for_each(|part| part.count(self, filter))?;
         Ok(Selection { place: place.clone(), filter: filter.clone(), parts })
     }
 }
@@ -113,14 +99,15 @@ impl Selection {
 
     /// Text fit for a URL or a form, by which another process can [`resume`](Self::resume) the
     /// work. It grows by up to 200 characters for each shard.
+    ///
+    /// If over 100 jobs of a set or of groups were counted, this notes them in Redis, at about ten
+    /// bytes a job. The token then lasts for an hour after its last use.
     pub fn to_token(&self) -> String {
-        let known = self.parts.iter().filter_map(|part| part.known.as_ref());
-        let is_known = known.map(HashSet::len).sum::<usize>() <= MAX_KNOWN_IN_TOKEN;
-        let token = |Part { walk, tally, selected_at, known }: &Part| {
+        let is_few = self.counted() <= MAX_JOBS_IN_TOKEN;
+        let token = |Part { walk, tally, counted }: &Part| {
             let text = |(next, end)| (Cursor(next, 0).to_string(), EntryKey(end, 0).to_string());
-            let known = known.as_ref().filter(|_| is_known);
-            let known = known.map(|known| known.iter().copied().collect());
-            Token(walk.shard, *tally, *selected_at, walk.next.zip(walk.end).map(text), known)
+            let counted = counted.as_ref().map(|counted| counted.to_token(walk.shard, is_few));
+            Token(walk.shard, *tally, walk.next.zip(walk.end).map(text), counted)
         };
         let tokens = Vec::from_iter(self.parts.iter().map(token));
         URL_SAFE_NO_PAD.encode(serde_json::to_vec(&tokens).unwrap_or_default())
@@ -132,7 +119,7 @@ impl Selection {
         let tokens: Vec<Token> = json
             .and_then(|json| serde_json::from_slice(&json).ok())
             .ok_or_else(|| Error::config("this is not the token of a selection"))?;
-        let part = |Token(shard, tally, selected_at, bounds, known)| {
+        let part = |Token(shard, tally, bounds, counted)| {
             let mut walk = Walk::oldest_first(shard, place).with_sieve(filter.sieve());
             (walk.next, walk.end) = match bounds {
                 Some((next, end)) => {
@@ -140,7 +127,7 @@ impl Selection {
                 }
                 None => (None, None),
             };
-            Ok(Part { walk, tally, selected_at, known: known.map(HashSet::from_iter) })
+            Ok(Part { walk, tally, counted: counted.map(Counted::Resumed) })
         };
         let parts = tokens.into_iter().map(part).collect::<Result<_>>()?;
         Ok(Self { place: place.clone(), filter: filter.clone(), parts })
@@ -157,44 +144,35 @@ impl Part {
         self.walk.next.is_none() || self.remaining() == 0
     }
 
-    fn has_groups(&self) -> bool {
-        self.walk.end.is_some_and(|end| end.group.is_some())
-    }
-
-    /// Where newcomers may be anywhere, remembers the jobs, if they are no more than `room`.
-    fn count(&mut self, admin: &Admin, filter: &Filter, room: usize) -> Result<()> {
+    /// Until this is called, the count is the size of the place.
+    fn count(&mut self, admin: &Admin, filter: &Filter) -> Result<()> {
         let is_set = !matches!(self.walk.place, Place::Queue(_));
-        let remembers = is_set || self.has_groups();
-        if filter.is_empty() && !(remembers && self.tally.counted <= room as u64) {
+        let remembers = is_set || self.walk.end.is_some_and(|end| end.group.is_some());
+        if filter.is_empty() && !remembers {
             return Ok(());
         }
-        let (mut walk, mut counted) = (self.walk.clone(), 0);
-        let mut known = remembers.then(HashSet::new);
+        let (mut walk, mut matches, mut digests) = (self.walk.clone(), 0, Vec::new());
         while let Some(step) = walk.step(admin)? {
             for entry in step.entries.iter().filter(|entry| filter.matches(entry)) {
-                let is_new =
-                    known.as_mut().is_none_or(|known| known.insert(digest_of(entry.raw())));
-                counted += u64::from(is_new || !is_set);
+                matches += 1;
+                digests.extend(remembers.then(|| digest_of(entry.raw())));
             }
-            known.take_if(|known| known.len() > room);
         }
-        (self.tally.counted, self.known) = (counted, known);
+        digests.sort_unstable();
+        digests.dedup();
+        // A walk may meet a job twice, and only a queue can have two with the same bytes.
+        self.tally.counted = if is_set { digests.len() as u64 } else { matches };
+        self.counted = remembers.then(|| Counted::Here(admin.clone(), digests.into()));
         self.walk.end = walk.end.or(self.walk.end);
         Ok(())
     }
 
-    /// Whether a job that the walk has met was there at the count. In a queue, newcomers are all
-    /// past the walk's end. In a set, or a queue with groups, they may be anywhere, but carry the
-    /// time of their coming.
-    pub fn covers(&self, entry: &Entry, now: f64) -> bool {
-        let is_since = |at| (self.selected_at..=now).contains(&time::to_epoch(at));
-        let is_newcomer = match (&self.known, entry.job()) {
-            (Some(known), _) => !known.contains(&digest_of(entry.raw())),
-            (None, Some(job)) if entry.at().is_some() || self.has_groups() => {
-                [job.created_at, job.enqueued_at, job.failed_at].into_iter().flatten().any(is_since)
-            }
-            (None, _) => false,
-        };
-        !is_newcomer
+    /// Leaves out the jobs that were not there at the count.
+    pub fn drop_newcomers(&self, admin: &Admin, entries: &mut Vec<Entry>) -> Result<()> {
+        let Some(counted) = &self.counted else { return Ok(()) };
+        let digests = Vec::from_iter(entries.iter().map(|entry| digest_of(entry.raw())));
+        let mut are_counted = counted.contains(admin, self.walk.shard, &digests)?.into_iter();
+        entries.retain(|_| are_counted.next() == Some(true));
+        Ok(())
     }
 }

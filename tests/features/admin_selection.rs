@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use reverk::admin::{Cursor, Entry, Filter, Place, Selection, Sighting};
+use reverk::Config;
+use reverk::admin::{Admin, Cursor, Entry, Filter, Place, Selection, Sighting};
 use serde_json::json;
 
 use crate::kit::*;
@@ -143,20 +144,38 @@ fn a_change_leaves_the_jobs_that_came_after_the_count() {
 }
 
 #[test]
-fn newcomers_to_a_set_are_left_even_if_they_sort_first() {
-    // A token names a few jobs one by one, and tells newcomers among many by their times.
-    for counted in [3, 700] {
+fn newcomers_to_a_set_are_left_whatever_times_they_carry() {
+    let all = Filter::new();
+    // A token names a few jobs one by one. More are noted in Redis, where another process finds them.
+    for counted in [3, 200, 33_000] {
         let fleet = Fleet::start();
         add(&fleet, "schedule", (0..counted).map(|n| (4e9, job(n))));
-        let selection = fleet.admin.select(&Place::Scheduled, &Filter::new()).unwrap();
-        let now = fleet.redis.now();
-        let late = |n| json!({"class": "Late", "args": [n], "created_at": now}).to_string();
-        add(&fleet, "schedule", (0..500).map(|n| (3e9, late(n))));
-        let done = delete(&fleet, &Place::Scheduled, &Filter::new(), selection);
-        assert_eq!(done.changed(), counted as u64);
+        let other = Admin::new(Config::new(fleet.redis.url())).unwrap();
+        let token = other.select(&Place::Scheduled, &all).unwrap().to_token();
+        let older = |n| json!({"class": "Late", "args": [n], "created_at": 1}).to_string();
+        add(&fleet, "schedule", (0..500).map(|n| ([3e9, 4e9][n % 2], older(n))));
+
+        let selection = Selection::resume(&Place::Scheduled, &all, &token).unwrap();
+        assert_eq!(delete(&fleet, &Place::Scheduled, &all, selection).changed(), counted as u64);
         let left = fleet.admin.select(&Place::Scheduled, &Filter::new().class("Late")).unwrap();
         assert_eq!((left.counted(), fleet.redis.zcard("schedule")), (500, 500));
     }
+}
+
+#[test]
+fn once_redis_forgets_the_counted_jobs_only_the_admin_that_counted_them_goes_on() {
+    let (fleet, all) = (Fleet::start(), Filter::new());
+    add(&fleet, "dead", (0..200).map(|n| (1.0, job(n))));
+    let token = fleet.admin.select(&Place::Dead, &all).unwrap().to_token();
+    let note = fleet.redis.keys("reverk:selection:*").remove(0);
+    assert!((1..=3_600_000).contains(&fleet.redis.query::<i64>(&["PTTL", &note])));
+    fleet.redis.run(&["DEL", &note]);
+
+    let mut selection = Selection::resume(&Place::Dead, &all, &token).unwrap();
+    let other = Admin::new(Config::new(fleet.redis.url())).unwrap();
+    assert_contains(other.delete_step(&mut selection).unwrap_err(), "count them again");
+    assert_eq!(fleet.redis.zcard("dead"), 200);
+    assert_eq!(delete(&fleet, &Place::Dead, &all, selection).changed(), 200);
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod nodes;
 mod page;
 mod place;
 mod removal;
+mod saved_digests;
 mod unowned;
 
 pub(crate) use across::*;
@@ -22,4 +23,5 @@ pub(crate) use nodes::*;
 pub(crate) use page::*;
 pub(crate) use place::*;
 pub(crate) use removal::*;
+pub(crate) use saved_digests::*;
 pub(crate) use unowned::*;
