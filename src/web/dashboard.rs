@@ -6,8 +6,7 @@ use super::guard::Guard;
 use super::link;
 use crate::admin::Admin;
 
-/// The dashboard of one namespace. It keeps no state of its own, and is safe to share between
-/// threads.
+/// The dashboard of one namespace. It keeps no sessions, and is safe to share between threads.
 #[derive(Clone)]
 #[must_use]
 pub struct Dashboard {
@@ -39,6 +38,10 @@ impl Dashboard {
 
     /// Asks for this password by HTTP Basic authentication, with any user name, everywhere but at
     /// `/healthz`. An empty password admits nobody.
+    ///
+    /// Wrong passwords are logged, and slowed to two a second. Put the client's
+    /// [`SocketAddr`](std::net::SocketAddr) into each request's extensions, and one client's guesses
+    /// will not slow everyone.
     pub fn password(mut self, password: impl Into<String>) -> Self {
         self.guard.set_password(password.into());
         self

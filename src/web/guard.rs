@@ -1,6 +1,9 @@
 //! Who may ask: the host name, the password, and the site that a change comes from.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::thread;
+use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,12 +13,14 @@ use subtle::ConstantTimeEq;
 use url::Url;
 
 use super::format::clip;
+use super::guesses::Guesses;
 use super::reply::Problem;
 
 #[derive(Clone, Default)]
 pub(super) struct Guard {
     password: Option<String>,
     hosts: Vec<String>,
+    guesses: Arc<Guesses>,
 }
 
 impl Guard {
@@ -53,12 +58,32 @@ impl Guard {
             (Some(password), _) if password.is_empty() => {
                 "The dashboard was given an empty password, so it admits nobody."
             }
-            (Some(password), Some(offered)) if password.as_bytes().ct_eq(&offered).into() => {
+            (Some(password), Some(offered)) if self.admits(request, password, &offered)? => {
                 return Ok(());
             }
             _ => "The dashboard needs its password. Any user name will do.",
         };
         Err(Problem::new(StatusCode::UNAUTHORIZED, "Password needed", refusal))
+    }
+
+    fn admits<B>(
+        &self,
+        request: &Request<B>,
+        password: &str,
+        offered: &[u8],
+    ) -> Result<bool, Problem> {
+        let client = request.extensions().get::<SocketAddr>().map(SocketAddr::ip);
+        let is_right = password.as_bytes().ct_eq(offered).into();
+        let wait = self.guesses.take_turn(client, is_right, Instant::now()).ok_or_else(|| {
+            let detail = "Too many wrong passwords were tried. Try again in a second.";
+            Problem::new(StatusCode::TOO_MANY_REQUESTS, "Too many guesses", detail)
+        })?;
+        if !is_right {
+            let from = client.map_or_else(String::new, |client| format!(" from {client}"));
+            log::warn!("the dashboard refused a wrong password{from}");
+        }
+        thread::sleep(wait);
+        Ok(is_right)
     }
 }
 

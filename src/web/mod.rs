@@ -24,6 +24,7 @@ mod durations;
 mod format;
 mod group_controls;
 mod guard;
+mod guesses;
 mod link;
 mod lookup;
 mod monitoring;
@@ -51,6 +52,7 @@ impl Dashboard {
         borrowed.method_mut().clone_from(request.method());
         borrowed.uri_mut().clone_from(request.uri());
         borrowed.headers_mut().clone_from(request.headers());
+        borrowed.extensions_mut().clone_from(request.extensions());
 
         let mut response = routes::answer(self, &borrowed);
         reply::add_standard_headers(&mut response);

@@ -42,6 +42,8 @@ impl Problem {
         let mut reply = text(self.status, format!("{}\n", self.detail));
         if self.status == StatusCode::UNAUTHORIZED {
             set(&mut reply, header::WWW_AUTHENTICATE, "Basic realm=\"reverk\", charset=\"UTF-8\"");
+        } else if self.status == StatusCode::TOO_MANY_REQUESTS {
+            set(&mut reply, header::RETRY_AFTER, "1");
         }
         reply
     }

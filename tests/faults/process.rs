@@ -28,6 +28,23 @@ fn a_signal_that_was_inherited_as_ignored_stays_ignored() {
 }
 
 #[test]
+fn ctrl_c_reaches_both_the_node_and_a_handler_that_the_program_had_set() {
+    crate::support::define_custom_node(|| {
+        ctrlc::set_handler(|| println!("own handler")).unwrap();
+        reverk::Runner::from_env().unwrap().run_until_signal().unwrap();
+        println!("stopped");
+        std::thread::sleep(crate::support::DEADLINE);
+    });
+    let redis = RedisServer::start();
+    let node = Node::custom(&redis.url()).spawn();
+    node_id(&node);
+
+    node.signal("INT");
+    node.wait_for_line("own handler");
+    node.wait_for_line("stopped");
+}
+
+#[test]
 fn two_signals_within_milliseconds_are_one_request() {
     let redis = RedisServer::start();
     push_sleep(&redis, 1500, "short");

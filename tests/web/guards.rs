@@ -69,6 +69,21 @@ fn the_password_guards_all_but_the_health_check() {
 }
 
 #[test]
+fn wrong_passwords_are_slowed_and_logged() {
+    let site = Site::start_with(|web| web.env("REVERK_WEB_PASSWORD", "x"));
+    let status = |pair: &str| {
+        let header = format!("Basic {}", STANDARD.encode(pair));
+        site.send("GET", "/live", &[("Authorization", &header)]).status
+    };
+    let start = std::time::Instant::now();
+    assert_eq!([":mistyped"; 8].map(status), [401; 8]);
+    assert_eq!(status(":x"), 200);
+    assert!(start.elapsed().as_millis() >= 1500, "the right password jumped the line");
+    site.process.wait_for_log("wrong password from 127.0.0.1");
+    assert!(!site.process.logged("mistyped"));
+}
+
+#[test]
 fn read_only_has_no_buttons_and_takes_no_change() {
     let site = Site::start_with(|web| web.args(["--read-only"]));
     site.redis.push_job("mail", "Noop", json!([]));

@@ -1,6 +1,6 @@
 //! The binary's server: its flags, caps and timeouts.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -51,11 +51,42 @@ fn oversized_and_malformed_requests_are_refused() {
 }
 
 #[test]
-fn slow_clients_are_few_and_are_cut_off() {
+fn requests_and_responses_are_as_the_rfcs_say() {
+    let site = Site::start();
+    for (start, headers, status) in [
+        ("GET /healthz HTTP/1.1", "Host: localhost\r\nHost: other.example", 400),
+        ("GET /healthz HTTP/1.1", "Host: local host", 400),
+        ("GET /healthz HTTP/1.1", "Host: me@localhost", 400),
+        ("GET /healthz HTTP/1.1", "Accept: */*", 400),
+        ("GET /healthz HTTP/1.0", "Accept: */*", 200),
+        ("GET http://other.example/live HTTP/1.1", "Host: localhost", 403),
+        ("GET http://localhost/live HTTP/1.1", "Host: other.example", 200),
+        ("GET /healthz HTTP/1.1", "Host: localhost\r\nContent-Length: +0", 400),
+        ("GET /healthz HTTP/1.1", "Host: localhost\r\nTransfer-Encoding: gzip", 400),
+        ("BREW /healthz HTTP/1.1", "Host: localhost", 501),
+        (&format!("GET /{} HTTP/1.1", "x".repeat(40_000)), "Host: localhost", 414),
+    ] {
+        let reply = send_raw(site.address, &format!("{start}\r\n{headers}\r\n\r\n"));
+        assert_eq!(reply.status, status, "{start:.50} with {headers}");
+        let date = reply.header("date").unwrap();
+        let sent = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).unwrap();
+        assert!(
+            date.ends_with(" GMT") && (sent.as_second() as f64 - site.redis.now()).abs() < 60.0
+        );
+    }
+
+    let (mut stream, mut refusal) = (TcpStream::connect(site.address).unwrap(), String::new());
+    stream.write_all(b"HEAD / HTTP/1.1\r\nno header\r\n\r\n").unwrap();
+    stream.read_to_string(&mut refusal).unwrap();
+    assert!(refusal.starts_with("HTTP/1.1 400") && refusal.ends_with("\r\n\r\n"), "{refusal}");
+}
+
+#[test]
+fn idle_connections_give_way_to_a_probe_and_slow_ones_are_cut_off() {
     let site = Site::start();
     let start = Instant::now();
     let connect = |_| TcpStream::connect(site.address).unwrap();
-    let (_silent, mut trickling): (Vec<_>, _) = ((0..63).map(connect).collect(), connect(63));
+    let (idle, mut trickling): (Vec<_>, _) = ((0..100).map(connect).collect(), connect(100));
     trickling.write_all(b"GET / HTTP/1.1\r\nCookie: ").unwrap();
     thread::scope(|scope| {
         scope.spawn(|| {
@@ -64,9 +95,22 @@ fn slow_clients_are_few_and_are_cut_off() {
             }
         });
         assert_eq!(site.get("/healthz").status, 200);
-        assert!(start.elapsed() >= Duration::from_secs(4), "a 65th connection was served at once");
+        assert_eq!((&idle[0]).read(&mut [0]).unwrap(), 0);
+        assert!(
+            start.elapsed() < Duration::from_secs(4),
+            "the probe waited for their time to run out"
+        );
         Reply::read(&trickling).shows(408, "took over 5s");
     });
+}
+
+/// PID 1 ignores a signal that it does not handle. Any other process would die of it, with no code.
+#[test]
+fn sigterm_is_handled() {
+    let redis = crate::support::RedisServer::start();
+    let web = crate::site::reverk_web(&redis).args(["--listen", "127.0.0.1:0"]).spawn();
+    crate::support::wait_until("it to listen", || web.count_lines("Listening") == 1);
+    assert_eq!(web.stop().code(), Some(0));
 }
 
 #[test]

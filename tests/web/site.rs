@@ -9,7 +9,7 @@ use crate::support::{Node, Process, RedisServer, wait_for};
 
 pub struct Site {
     pub address: SocketAddr,
-    _process: Process,
+    pub process: Process,
     pub redis: RedisServer,
 }
 
@@ -30,7 +30,7 @@ impl Site {
             process.stdout().pop()
         });
         let address = line.strip_prefix("Listening on http://").unwrap().parse().unwrap();
-        Site { address, _process: process, redis }
+        Site { address, process, redis }
     }
 
     pub fn url(&self, path: &str) -> String {

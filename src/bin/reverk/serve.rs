@@ -2,6 +2,7 @@
 
 mod connection;
 mod listener;
+mod message;
 
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
@@ -99,9 +100,25 @@ pub fn run(admin: Admin, args: ServeArgs) -> Result<(), ServeError> {
     let cannot_listen = |error| ServeError::CannotListen(address, error);
     let socket = TcpListener::bind(address).map_err(cannot_listen)?;
     let bound = socket.local_addr().map_err(cannot_listen)?;
+    exit_on_signal();
     // Nobody reading this is no reason not to serve.
     let _ = writeln!(io::stdout(), "Listening on http://{bound}");
     listener::serve(&socket, &dashboard)
+}
+
+/// As PID 1 of a container, a process is spared every signal that it has no handler for. Each change
+/// is an atomic step in Redis, so there is nothing to wait for.
+fn exit_on_signal() {
+    // This is refused if Ctrl-C was inherited as ignored, which it then stays.
+    let _ = ctrlc::try_set_handler(|| std::process::exit(0));
+    #[cfg(unix)]
+    if let Err(error) = signal_hook::flag::register_conditional_shutdown(
+        signal_hook::consts::SIGTERM,
+        0,
+        std::sync::Arc::new(true.into()),
+    ) {
+        terminal::warn(format!("cannot handle SIGTERM: {error}"));
+    }
 }
 
 fn parse_path(text: &str) -> Result<String, &'static str> {

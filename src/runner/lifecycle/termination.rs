@@ -19,14 +19,7 @@ static RUNNERS: Mutex<Option<Vec<Weak<Stop>>>> = Mutex::new(None);
 pub(super) fn stop_on_signal(stop: &Arc<Stop>) -> Result<()> {
     let mut runners = RUNNERS.lock();
     if runners.is_none() {
-        let mut last_request: Option<Instant> = None;
-        let on_signal = move || {
-            if last_request.is_none_or(|at| at.elapsed() >= SAME_REQUEST) {
-                last_request = Some(Instant::now());
-                stop_all();
-            }
-        };
-        install(on_signal).map_err(|error| {
+        install().map_err(|error| {
             let message = format!("cannot handle signals ({error}): call start(), and shutdown() from your own handler");
             Error::new(ErrorKind::Runner, message)
         })?;
@@ -40,19 +33,28 @@ pub(super) fn stop_on_signal(stop: &Arc<Stop>) -> Result<()> {
 }
 
 fn stop_all() {
+    static LAST_REQUEST: Mutex<Option<Instant>> = Mutex::new(None);
+    let mut last_request = LAST_REQUEST.lock();
+    if last_request.is_some_and(|at| at.elapsed() < SAME_REQUEST) {
+        return;
+    }
+    *last_request = Some(Instant::now());
     for stop in RUNNERS.lock().iter().flatten().filter_map(Weak::upgrade) {
         if stop.requested.is_raised() { &stop.hurried } else { &stop.requested }.raise();
     }
 }
 
 #[cfg(unix)]
-fn install(mut on_signal: impl FnMut() + Send + 'static) -> std::io::Result<()> {
+fn install() -> std::io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
     let ignored = ignored_signals().unwrap_or(0);
-    let wanted = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|n| ignored & (1 << (n - 1)) == 0);
+    let mut wanted = vec![SIGHUP, SIGINT, SIGTERM];
+    wanted.retain(|signal| ignored & (1 << (signal - 1)) == 0);
+    // ctrlc refuses if the host program handles Ctrl-C itself. signal-hook can run beside its handler.
+    wanted.retain(|signal| *signal != SIGINT || ctrlc::try_set_handler(stop_all).is_err());
     let mut signals = signal_hook::iterator::Signals::new(wanted)?;
-    let listen = move || signals.forever().for_each(|_| on_signal());
+    let listen = move || signals.forever().for_each(|_| stop_all());
     std::thread::Builder::new().name("reverk-signals".to_owned()).spawn(listen).map(drop)
 }
 
@@ -67,4 +69,6 @@ fn ignored_signals() -> Option<u128> {
 }
 
 #[cfg(not(unix))]
-use ctrlc::set_handler as install;
+fn install() -> Result<(), ctrlc::Error> {
+    ctrlc::set_handler(stop_all)
+}

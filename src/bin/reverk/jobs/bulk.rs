@@ -90,14 +90,24 @@ fn select(admin: &Admin, scope: &Scope, filter: &FilterArgs) -> Result<Vec<Selec
 
 /// The first signal sets the flag, and a second ends the process at once.
 fn stop_on_signal() -> Result<Arc<AtomicBool>> {
+    let failure = |error: &dyn std::fmt::Display| {
+        Failure::new(Exit::Failed, format!("cannot handle signals: {error}"))
+    };
     let flag = Arc::new(AtomicBool::new(false));
+    let is_stopped = Arc::clone(&flag);
+    ctrlc::set_handler(move || {
+        if is_stopped.swap(true, Ordering::Relaxed) {
+            // What a shell reports for a program that Ctrl-C ended.
+            std::process::exit(130);
+        }
+    })
+    .map_err(|error| failure(&error))?;
     #[cfg(unix)]
-    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, Arc::clone(&flag))
-            .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&flag)))
-            .map_err(|error| {
-                Failure::new(Exit::Failed, format!("cannot handle signals: {error}"))
-            })?;
+    {
+        use signal_hook::consts::SIGTERM;
+        signal_hook::flag::register_conditional_default(SIGTERM, Arc::clone(&flag))
+            .and_then(|_| signal_hook::flag::register(SIGTERM, Arc::clone(&flag)))
+            .map_err(|error| failure(&error))?;
     }
     Ok(flag)
 }

@@ -9,57 +9,94 @@
 //! request, and tiny_http and rouille put no bound on headers.
 
 use std::io::{self, Read, Write};
-use std::net::{Shutdown, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::time::{Duration, Instant};
 
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE, EXPECT, TRANSFER_ENCODING};
-use http::{Request, Response, StatusCode};
+use http::header::EXPECT;
+use http::{StatusCode, Version};
+use parking_lot::Mutex;
 use reverk::web::Dashboard;
 
-const MAX_HEAD_BYTES: usize = 32 << 10;
-const MAX_HEADERS: usize = 100;
-const MAX_BODY_BYTES: usize = 64 << 10;
+use super::message::{self, Incoming, Refusal};
+
 const READ_TIME: Duration = Duration::from_secs(5);
 const WRITE_TIME: Duration = Duration::from_secs(30);
 const CLOSE_TIME: Duration = Duration::from_secs(1);
 
-type Incoming = Request<Vec<u8>>;
+pub struct Connection {
+    stream: TcpStream,
+    peer: SocketAddr,
+    /// Since when it has waited for the client to send its request, or to hang up.
+    idle_since: Mutex<Option<Instant>>,
+}
 
 enum Failure {
     /// The client left, or never said anything: browsers open connections ahead of need.
     Silent,
-    Refused(StatusCode, String),
+    Refused(Refusal),
 }
 
-pub fn serve(stream: &TcpStream, dashboard: &Dashboard) {
-    let response = match read_request(&mut Timed::new(stream, READ_TIME)) {
-        Ok(request) => dashboard.handle(&request),
-        Err(Failure::Refused(status, reason)) => refusal(status, &reason),
-        Err(Failure::Silent) => return,
-    };
-    if Timed::new(stream, WRITE_TIME).write_all(&encode(&response)).is_ok() {
-        // Closing with input unread would reset the connection, and lose the response.
-        let _ = stream.shutdown(Shutdown::Write);
-        let _ = io::copy(&mut Timed::new(stream, CLOSE_TIME), &mut io::sink());
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
     }
 }
 
-fn read_request(stream: &mut Timed<'_>) -> Result<Incoming, Failure> {
-    let mut received = Vec::new();
+impl Connection {
+    pub fn new(stream: TcpStream, peer: SocketAddr) -> Self {
+        Self { stream, peer, idle_since: Mutex::new(None) }
+    }
+
+    pub fn serve(&self, dashboard: &Dashboard) {
+        let mut received = Vec::new();
+        let response = match self.idly(READ_TIME, |stream| read_request(stream, &mut received)) {
+            Ok(mut request) => {
+                request.extensions_mut().insert(self.peer);
+                dashboard.handle(&request)
+            }
+            Err(Failure::Refused(refusal)) => refusal.into_response(&received),
+            Err(Failure::Silent) => return,
+        };
+        if Timed::new(&self.stream, WRITE_TIME).write_all(&message::encode(&response)).is_ok() {
+            // Closing with input unread would reset the connection, and lose the response.
+            let _ = self.stream.shutdown(Shutdown::Write);
+            let _ = self.idly(CLOSE_TIME, |stream| io::copy(stream, &mut io::sink()));
+        }
+    }
+
+    pub fn idle_since(&self) -> Option<Instant> {
+        *self.idle_since.lock()
+    }
+
+    /// Ends the wait for the client. A request that has just arrived is still answered.
+    pub fn dismiss(&self) {
+        *self.idle_since.lock() = None;
+        let _ = self.stream.shutdown(Shutdown::Read);
+    }
+
+    fn idly<T>(&self, limit: Duration, read: impl FnOnce(&mut Timed<'_>) -> T) -> T {
+        *self.idle_since.lock() = Some(Instant::now());
+        let result = read(&mut Timed::new(&self.stream, limit));
+        *self.idle_since.lock() = None;
+        result
+    }
+}
+
+fn read_request(stream: &mut Timed<'_>, received: &mut Vec<u8>) -> Result<Incoming, Failure> {
     let (mut request, head_length) = loop {
-        read_more(stream, &mut received)?;
-        match parse_head(&received[..received.len().min(MAX_HEAD_BYTES)])? {
-            Some(head) => break head,
-            None if received.len() >= MAX_HEAD_BYTES => return Err(head_too_large()),
-            None => {}
+        read_more(stream, received)?;
+        if let Some(head) = message::parse_head(received)? {
+            break head;
         }
     };
-    let end = head_length + body_length(&request)?;
-    if received.len() < end && request.headers().contains_key(EXPECT) {
+    let end = head_length + message::body_length(&request)?;
+    let awaits_consent =
+        request.version() == Version::HTTP_11 && request.headers().contains_key(EXPECT);
+    if received.len() < end && awaits_consent {
         stream.write_all(b"HTTP/1.1 100 Continue\r\n\r\n").map_err(|_| Failure::Silent)?;
     }
     while received.len() < end {
-        read_more(stream, &mut received)?;
+        read_more(stream, received)?;
     }
     *request.body_mut() = received[head_length..end].to_vec();
     Ok(request)
@@ -72,80 +109,11 @@ fn read_more(stream: &mut Timed<'_>, received: &mut Vec<u8>) -> Result<(), Failu
         Err(io::ErrorKind::Interrupted) => {}
         Err(io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock) if !received.is_empty() => {
             let reason = format!("The request took over {READ_TIME:?} to arrive.");
-            return Err(Failure::Refused(StatusCode::REQUEST_TIMEOUT, reason));
+            return Err(Refusal(StatusCode::REQUEST_TIMEOUT, reason).into());
         }
         Ok(0) | Err(_) => return Err(Failure::Silent),
     }
     Ok(())
-}
-
-/// The request without its body, and how many bytes it took, once they have all come.
-fn parse_head(bytes: &[u8]) -> Result<Option<(Incoming, usize)>, Failure> {
-    let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
-    let mut head = httparse::Request::new(&mut headers);
-    let length = match head.parse(bytes) {
-        Ok(httparse::Status::Complete(length)) => length,
-        Ok(httparse::Status::Partial) => return Ok(None),
-        Err(httparse::Error::TooManyHeaders) => return Err(head_too_large()),
-        Err(error) => return Err(malformed(error)),
-    };
-    let mut request = Request::builder()
-        .method(head.method.unwrap_or_default())
-        .uri(head.path.unwrap_or_default());
-    for header in head.headers {
-        request = request.header(header.name, header.value);
-    }
-    Ok(Some((request.body(Vec::new()).map_err(malformed)?, length)))
-}
-
-fn body_length(request: &Incoming) -> Result<usize, Failure> {
-    if request.headers().contains_key(TRANSFER_ENCODING) {
-        let reason = "A request's body must have a Content-Length.".to_owned();
-        return Err(Failure::Refused(StatusCode::LENGTH_REQUIRED, reason));
-    }
-    let mut lengths = request.headers().get_all(CONTENT_LENGTH).iter();
-    let length = match (lengths.next(), lengths.next()) {
-        (None, _) => Some(0),
-        (Some(length), None) => length.to_str().ok().and_then(|text| text.parse().ok()),
-        (Some(_), Some(_)) => None,
-    };
-    match length.ok_or_else(|| malformed("invalid Content-Length"))? {
-        length @ ..=MAX_BODY_BYTES => Ok(length),
-        _ => {
-            let reason = format!("The request's body is over {MAX_BODY_BYTES} bytes.");
-            Err(Failure::Refused(StatusCode::PAYLOAD_TOO_LARGE, reason))
-        }
-    }
-}
-
-fn malformed(cause: impl std::fmt::Display) -> Failure {
-    Failure::Refused(StatusCode::BAD_REQUEST, format!("The request is not valid HTTP: {cause}."))
-}
-
-fn head_too_large() -> Failure {
-    let reason = format!(
-        "The request has over {MAX_HEADERS} headers, or over {MAX_HEAD_BYTES} bytes of them."
-    );
-    Failure::Refused(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, reason)
-}
-
-fn refusal(status: StatusCode, reason: &str) -> Response<Vec<u8>> {
-    let body = format!("{reason}\n").into_bytes();
-    let response = Response::builder()
-        .status(status)
-        .header(CONTENT_TYPE, "text/plain; charset=utf-8")
-        .header(CONTENT_LENGTH, body.len());
-    response.body(body).expect("the headers are valid")
-}
-
-fn encode(response: &Response<Vec<u8>>) -> Vec<u8> {
-    let mut bytes = format!("HTTP/1.1 {}\r\nconnection: close\r\n", response.status()).into_bytes();
-    for (name, value) in response.headers() {
-        bytes.extend([name.as_ref(), b": ".as_slice(), value.as_bytes(), b"\r\n"].concat());
-    }
-    bytes.extend_from_slice(b"\r\n");
-    bytes.extend_from_slice(response.body());
-    bytes
 }
 
 /// A stream on which all reads and writes together must end by a deadline.
