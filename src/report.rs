@@ -12,7 +12,7 @@ pub(crate) struct NodeReport {
     pub host: String,
     pub pid: u32,
     pub version: String,
-    /// What a job may name in `needs` and run there. Absent from the first release's reports.
+    /// What a job may name in `needs` and run there.
     pub features: Vec<String>,
     pub started_at: f64,
     pub threads: usize,
@@ -20,8 +20,7 @@ pub(crate) struct NodeReport {
     pub dead_limit: Option<u32>,
     pub queues: Vec<String>,
     pub paused: Vec<String>,
-    /// Absent from the reports of versions that take no [`QuietRequest`].
-    pub is_quiet: Option<bool>,
+    pub is_quiet: bool,
     /// The last request that the node obeyed.
     pub obeyed: Option<QuietRequest>,
     pub running: Vec<RunningReport>,

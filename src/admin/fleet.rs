@@ -24,7 +24,7 @@ pub struct NodeInfo {
     pub pid: Option<u32>,
     /// Its version of reverk.
     pub version: Option<String>,
-    /// The features of jobs that it honours, such as `group`. An older worker names none.
+    /// The features of jobs that it honours, such as `group`. Verk's nodes name none.
     pub features: Vec<String>,
     /// When it started.
     pub started_at: Option<SystemTime>,
@@ -139,8 +139,7 @@ impl NodeInfo {
         node.features = report.features;
         node.dead_limit = report.dead_limit.filter(|limit| *limit != u32::MAX);
         (node.queues, node.paused_queues) = (report.queues, report.paused);
-        (node.is_quiet, node.can_be_quiet) =
-            (report.is_quiet == Some(true), report.is_quiet.is_some());
+        (node.is_quiet, node.can_be_quiet) = (report.is_quiet, true);
         node.asked_to_be_quiet = (reading.quiet_request)
             .filter(|request| report.obeyed.as_ref() != Some(request))
             .map(|request| request.is_for_quiet());

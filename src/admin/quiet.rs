@@ -10,8 +10,8 @@ impl Admin {
     /// [`Handle::quiet`](crate::Handle::quiet) does. It hears at its next heartbeat: see
     /// [`NodeInfo::asked_to_be_quiet`](super::NodeInfo::asked_to_be_quiet).
     ///
-    /// False if no live node has this id. One that would not hear, such as Verk's or an older
-    /// reverk's, is refused with [`ErrorKind::Config`](crate::ErrorKind::Config).
+    /// False if no live node has this id. One that would not hear, such as Verk's,
+    /// is refused with [`ErrorKind::Config`](crate::ErrorKind::Config).
     pub fn quiet(&self, node: &str) -> Result<bool> {
         self.ask_for_quiet(node, true)
     }
@@ -28,8 +28,8 @@ impl Admin {
                 admin::ask_for_quiet(&mut self.store.pooled(), id, is_quiet)
             }
             Some(_) => Err(Error::config(format!(
-                "the node \"{}\" has not reported that it takes this request: it is Verk's, an \
-                 older reverk's, or still starting",
+                "the node \"{}\" has not reported that it takes this request: it is Verk's, or \
+                 still starting",
                 Printable(id)
             ))),
         }

@@ -36,7 +36,11 @@ impl JobOptions {
         self
     }
 
-    /// How many times a failed job is tried again, 25 unless set. With 0 it runs once.
+    /// How many times a failed job is tried again, 25 unless set.
+    ///
+    /// With 0, a failure sends the job straight to `dead`. It can still run twice: if its node
+    /// crashes or shuts down while it runs, it starts again and spends no attempt. So make the
+    /// handler idempotent, for example with [`Context::id`](crate::Context::id) as its key.
     pub fn retries(mut self, retries: u32) -> Self {
         self.retries = Some(retries);
         self

@@ -74,11 +74,10 @@ impl Pointer {
         Self { id, key: Some(entry.key()) }
     }
 
-    /// Links of earlier versions have only an offset after the id.
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        let (id, rest) = text.split_once('.').unwrap_or((text, "0"));
-        let key = rest.parse().ok();
-        if !is_plain(id) || key.is_none() && rest.parse::<u32>().is_err() {
+        let (id, key) =
+            text.split_once('.').map_or((text, None), |(id, key)| (id, key.parse().ok()));
+        if !is_plain(id) || key.is_none() && text.contains('.') {
             let text = clip(text, 80);
             let detail = format!("job \"{text}\" is not accepted: expected a job's id.");
             return Err(Problem::bad_request(detail));

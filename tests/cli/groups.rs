@@ -106,18 +106,14 @@ fn a_key_stays_text_and_has_a_stated_length() {
 }
 
 #[test]
-fn doctor_finds_workers_that_predate_groups() {
+fn doctor_finds_verk_on_a_queue_with_groups() {
     let redis = redis_with_groups();
     redis.run(&["SADD", "verk_nodes", "old"]);
     redis.run(&["SADD", "verk:node:old:queues", "mail", "plain"]);
     redis.run(&["SET", "verk:node:old", "alive"]);
     let run = reverk(&redis, &["doctor"]).fails(7, "found 1 problem");
-    run.prints("problem features mail has groups, which are unknown to old: no node will run");
+    run.prints("problem features mail has groups, which Verk's node old ignores");
 
-    reverk(&redis, &["limit", "mail", "--group-concurrency", "1"]).ok();
-    let _node = Node::worker(&redis.url()).env("REVERK_QUEUES", "mail").spawn();
-    let says = |text| reverk(&redis, &["doctor"]).stdout.contains(text);
-    wait_until("a warning", || says("unknown to old: some jobs may run outside"));
     redis.run(&["DEL", "verk:node:old"]);
-    assert!(!says("has groups"));
+    assert!(!reverk(&redis, &["doctor"]).stdout.contains("has groups"));
 }

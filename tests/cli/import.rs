@@ -26,7 +26,7 @@ fn every_way_of_saving_gives_the_same_jobs() {
     let windows = format!("{FIRST}\r\n{SECOND}\r\n");
     let spread =
         |job: &str| job.replace(",\"args\":[", ",\n  \"args\": [\n    ").replace("]}", "\n  ]\n}");
-    let files: [(&str, Vec<u8>); 14] = [
+    let files: [(&str, Vec<u8>); 12] = [
         ("plain", format!("{FIRST}\n{SECOND}\n").into()),
         ("no final newline", format!("{FIRST}\n{SECOND}").into()),
         ("CRLF", windows.clone().into()),
@@ -36,8 +36,6 @@ fn every_way_of_saving_gives_the_same_jobs() {
         ("joined files", format!("\u{feff}{FIRST}\r\n\u{feff}{SECOND}\r\n\u{1a}").into()),
         ("UTF-16 LE", utf16(&format!("\u{feff}{windows}"), u16::to_le_bytes)),
         ("UTF-16 BE", utf16(&format!("\u{feff}{windows}"), u16::to_be_bytes)),
-        ("UTF-16 without a BOM", utf16(&windows, u16::to_le_bytes)),
-        ("UTF-16 BE without a BOM", utf16(&windows, u16::to_be_bytes)),
         ("array", format!("[{FIRST}, {SECOND}]").into()),
         ("pretty array", format!("[\n{},\n{}\n]\n", spread(FIRST), spread(SECOND)).into()),
         ("pretty objects", format!("{}\n{}\n", spread(FIRST), spread(SECOND)).into()),
@@ -81,8 +79,11 @@ fn a_fault_is_named_by_its_line_and_nothing_is_enqueued() {
     import(&redis, format!("[\n{FIRST}\n{SECOND}\n]")).fails(2, "has 1 fault").notes("line 3:");
     import(&redis, numbered(600) + &"{}\n".repeat(12)).fails(2, "line 610:").notes("and 2 more");
     import(&redis, b"\x1f\x8b\x08\0").fails(2, "line 1 is not UTF-8 (byte 0x8B)");
-    import(&redis, b"\xff\xfe\0\0{\0\0\0}\0\0\0").fails(2, "line 1: expected a job");
+    import(&redis, b"\xff\xfe\0\0{\0\0\0}\0\0\0").fails(2, "line 1 has a zero byte");
     import(&redis, b"\xff\xfe{\0\n\0}").fails(2, "line 2 is not valid UTF-16");
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        import(&redis, utf16(FIRST, order)).fails(2, "UTF-16 without a byte order mark");
+    }
     reverk(&redis, &["import", "no-such-file"]).fails(2, "cannot read no-such-file");
     let mut limited = command(&redis.url(), &["import"]);
     Run::of(limited.env("REVERK_MAX_JOB_BYTES", "50"), FIRST.as_bytes())

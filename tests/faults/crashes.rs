@@ -28,6 +28,20 @@ fn at_default_settings_a_killed_nodes_jobs_run_on_a_peer_within_15_seconds() {
     assert_eq!(sorted(peer.stdout()), sorted(victim.stdout()));
 }
 
+#[test]
+fn a_job_with_no_retries_still_runs_again_after_a_crash() {
+    let redis = RedisServer::start();
+    let job = reverk::NewJob::untyped("Sleep", &(FOREVER_MS, "a")).unwrap();
+    let client = reverk::Client::new(reverk::Config::new(redis.url())).unwrap();
+    client.push(job.options(reverk::JobOptions::new().retries(0))).unwrap();
+    for _ in 0..2 {
+        let node = Node::worker(&redis.url()).heartbeat_ms(STEADY_MS).spawn();
+        node.wait_for_line("start a");
+        node.kill();
+    }
+    assert_eq!((redis.zcard("dead"), redis.counter("stat:failed")), (0, 0));
+}
+
 /// A peer runs each job again, once, twins included. The crash costs no attempt.
 #[test]
 fn a_peer_runs_a_killed_nodes_jobs_once_each() {

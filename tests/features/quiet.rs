@@ -91,9 +91,9 @@ fn a_request_shows_until_it_is_heard_and_does_not_outlive_the_process() {
 fn a_node_that_would_not_hear_is_refused() {
     let fleet = Fleet::start();
     fleet.redis.run(&["SADD", "verk_nodes", "old"]);
-    fleet.redis.run(&["MSET", "verk:node:old", "alive", "reverk:node:old", r#"{"host":"h"}"#]);
+    fleet.redis.run(&["SET", "verk:node:old", "alive"]);
     let refusal = fleet.admin.quiet("old").unwrap_err();
     assert_eq!(refusal.kind(), ErrorKind::Config);
-    assert_contains(refusal, "an older reverk's");
+    assert_contains(refusal, "it is Verk's");
     assert!(!fleet.redis.exists("reverk:session:old"));
 }

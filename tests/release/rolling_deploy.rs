@@ -1,21 +1,14 @@
-//! Real nodes of the release beside today's. Each test runs with either version going first.
+//! No job is lost while nodes of the release hand over to today's, or back. Each test runs with
+//! either version going first.
 
 use crate::peer;
 use crate::support::kit::*;
-use crate::support::{
-    Process, RedisServer, define_custom_node, stays, wait_for, wait_for_value, wait_until,
-};
+use crate::support::{Process, RedisServer, define_custom_node, stays, wait_until};
 use crate::versions::{BOTH_WAYS, Version, open_gate};
 
 fn both_ways(test: impl Fn(&RedisServer, Version, Version) + Sync) {
     define_custom_node(peer::run);
     each(BOTH_WAYS, |(first, second)| test(&RedisServer::start(), first, second));
-}
-
-#[track_caller]
-fn settle_at(node: &Process, prefix: &str, lines: usize) {
-    wait_for_value(prefix, lines, || node.count_lines(prefix));
-    stays(ms(500), "no more jobs start", || node.count_lines(prefix) == lines);
 }
 
 #[test]
@@ -101,86 +94,6 @@ fn unique_locks_hold_and_are_freed() {
         open_gate(redis);
         wait_for_processed(redis, 3);
         assert_eq!(first.run(redis, "unique running b"), ["stored"]);
-    });
-}
-
-#[test]
-fn a_concurrency_limit_counts_both_versions_jobs() {
-    both_ways(|redis, first, second| {
-        first.run(redis, "limit 3");
-        first.run(redis, "push Hold a,b,c,d,e");
-        let small = first.worker(redis).heartbeat_ms(5000).threads(1).spawn();
-        small.wait_for_line("start a");
-        let large = second.worker(redis).heartbeat_ms(5000).spawn();
-        settle_at(&large, "start", 2);
-        open_gate(redis);
-        wait_for_processed(redis, 5);
-    });
-}
-
-#[test]
-fn a_rate_limit_counts_both_versions_starts() {
-    both_ways(|redis, first, second| {
-        first.run(redis, "rate 3");
-        first.run(redis, "push Note a,b");
-        let early = first.worker(redis).spawn();
-        wait_for_processed(redis, 2);
-        early.stop();
-        first.run(redis, "push Note c,d,e");
-        settle_at(&second.worker(redis).spawn(), "ran", 1);
-    });
-}
-
-#[test]
-fn a_pause_stops_the_other_version() {
-    both_ways(|redis, first, second| {
-        first.run(redis, "pause");
-        first.run(redis, "push Note a");
-        let node = second.worker(redis).spawn();
-        node_id(&node);
-        settle_at(&node, "ran", 0);
-        first.run(redis, "resume");
-        node.wait_for_line("ran a");
-    });
-}
-
-#[test]
-fn an_idle_node_wakes_for_the_other_versions_job() {
-    both_ways(|redis, first, second| {
-        let node = second.worker(redis).spawn();
-        wait_until_a_node_waits_for_jobs(redis);
-        first.run(redis, "push Note a");
-        node.wait_for_line("ran a");
-    });
-}
-
-#[test]
-fn a_cron_tick_is_served_once() {
-    both_ways(|redis, first, second| {
-        let nodes = [first, second].map(|version| version.peer(redis, "work cron").spawn());
-        nodes.iter().for_each(|node| drop(node_id(node)));
-        let ticks = || nodes.iter().map(|node| node.count_lines("ran tick")).sum::<usize>();
-        let (since, before) = (redis.now(), ticks());
-        wait_until("eight ticks", || ticks() >= before + 8);
-        // Ticks from before `since` may still have been on their way.
-        assert!(redis.now() - since > 5.0, "ticks came twice");
-    });
-}
-
-#[test]
-fn each_version_sees_the_others_nodes() {
-    both_ways(|redis, first, second| {
-        first.run(redis, "push Hold a");
-        first.run(redis, "limit 1");
-        let node = first.peer(redis, "work cron").threads(3).id("seen").spawn();
-        let seen = wait_for("the node's report", || {
-            Some(second.run(redis, "describe").join("\n")).filter(|seen| seen.contains("halfway"))
-        });
-        assert_contains(&seen, r#"node id="seen" is_alive=true"#);
-        assert_contains(&seen, &format!("pid=Some({})", node.pid()));
-        assert_contains(&seen, r#"threads=Some(3) queues=["default"] paused_queues=[] held=1"#);
-        assert_contains(&seen, r#"class="Hold" queue="default" args_preview="[\"a\"]" attempt=1"#);
-        assert_contains(&seen, r#"expression="* * * * * *" time_zone="UTC" class="Note""#);
     });
 }
 

@@ -11,7 +11,7 @@ fn a_job_of_each_set_is_enqueued_once() {
     for (index, (set, path)) in sets.into_iter().enumerate() {
         site.add_failed(set, 1, "Chosen");
         let other = site.add_failed(set, 2, "Other");
-        let retry = || site.post(&format!("{path}/retry"), "job=id1.0");
+        let retry = || site.post(&format!("{path}/retry"), "job=id1");
         retry().shows(200, "Enqueued 1 job.");
         retry().shows(200, "Enqueued 0 jobs. Skipped 1 job");
         assert_eq!(site.redis.zmembers(set), [other]);

@@ -80,7 +80,7 @@ fn a_button_changes_its_own_job_and_not_its_twin() {
     (0..3).for_each(|n| site.redis.zadd("schedule", 4e9 + f64::from(n), twin(n)));
     let form = format!("job={}", site.get("/scheduled").rows()[1]);
     site.get("/job?id=same").shows(200, "3 jobs have this id");
-    site.post("/scheduled/delete", "job=same.1").shows(400, "Several jobs here have the id same");
+    site.post("/scheduled/delete", "job=same").shows(400, "Several jobs here have the id same");
 
     site.redis.run(&["ZREM", "schedule", &twin(0)]);
     site.post("/scheduled/delete", &form).shows(200, "Deleted 1 job.");

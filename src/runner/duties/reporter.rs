@@ -59,7 +59,7 @@ impl Reporter {
             dead_limit: Some(if dead.is_trimmed { dead.jobs } else { u32::MAX }),
             queues: assignment.names(),
             paused: paused.map(|queue| queue.name.clone()).collect(),
-            is_quiet: Some(assignment.is_quiet),
+            is_quiet: assignment.is_quiet,
             obeyed: assignment.obeyed.clone(),
             running: self.pool.running(session.store.now()),
             suspects: session.suspects().into_iter().map(describe_suspect).collect(),

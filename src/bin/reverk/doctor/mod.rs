@@ -2,12 +2,12 @@
 
 mod batches;
 mod dead;
-mod features;
 mod finding;
 mod fleet;
 mod server;
 mod shards;
 mod stranded;
+mod verk;
 
 use reverk::admin::{Admin, Orphan};
 use serde_json::json;
@@ -47,7 +47,7 @@ pub fn run(admin: &Admin, out: &Output, args: DoctorArgs) -> Result {
             released = stranded::release(admin, &args.consent)?;
         }
         let found = admin.check_stranded()?;
-        findings.extend(features::examine(admin, &found)?);
+        findings.extend(verk::examine(admin, &found)?);
         findings.extend(stranded::examine(&found));
         findings.extend(batches::examine(admin)?);
         findings.extend(dead::examine(admin)?);

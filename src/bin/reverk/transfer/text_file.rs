@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
-use encoding_rs::{DecoderResult, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{DecoderResult, UTF_8};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
@@ -40,16 +40,18 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
 /// A byte order mark decides the encoding. Bytes that do not fit it are refused, because replacing
 /// them would silently change a job's arguments.
 fn decode(bytes: &[u8]) -> Result<String, String> {
-    // The first release promised UTF-16 without a mark. JSON begins with ASCII, so a zero tells.
-    let unmarked = match bytes {
-        [0, ..] => UTF_16BE,
-        [_, 0, ..] => UTF_16LE,
-        _ => UTF_8,
-    };
-    let mut decoder = unmarked.new_decoder();
+    let mut decoder = UTF_8.new_decoder();
     let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
     let mut text = String::with_capacity(room.ok_or("it is too large")?);
     let (result, read) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+    // No JSON has a bare zero, and UTF-16 has one in every ASCII character.
+    if let Some(at) = text.find('\0') {
+        let line = with_plain_line_ends(text[..at].to_owned()).matches('\n').count() + 1;
+        return Err(format!(
+            "line {line} has a zero byte, as UTF-16 without a byte order mark has: save the file \
+             as plain UTF-8 text"
+        ));
+    }
     let DecoderResult::Malformed(length, read_beyond) = result else { return Ok(text) };
     let line = with_plain_line_ends(text).matches('\n').count() + 1;
     if decoder.encoding() != UTF_8 {
