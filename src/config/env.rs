@@ -14,6 +14,7 @@ use crate::text::Printable;
 
 const KNOWN: &[&str] = &[
     "REDIS_URL",
+    "REVERK_ALLOW_EVICTION",
     "REVERK_DIALECT",
     "REVERK_DISCONNECT_GRACE_MS",
     "REVERK_HEARTBEAT_MS",
@@ -86,6 +87,7 @@ impl Variables {
         config.tls.cert = self.text("REVERK_TLS_CERT_FILE")?.map(Into::into);
         config.tls.key = self.text("REVERK_TLS_KEY_FILE")?.map(Into::into);
         self.set(&mut config.tls_insecure, "REVERK_TLS_INSECURE", flag)?;
+        self.set(&mut config.allow_eviction, "REVERK_ALLOW_EVICTION", flag)?;
         self.set(&mut config.shards, "REVERK_SHARDS", |text| number(text, SHARDS))?;
         self.set(&mut config.dialect, "REVERK_DIALECT", dialect)?;
         self.set(&mut config.heartbeat, "REVERK_HEARTBEAT_MS", |text| {

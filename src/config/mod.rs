@@ -43,6 +43,7 @@ pub struct Config {
     pub(crate) credentials: Option<CredentialSource>,
     pub(crate) max_job_bytes: usize,
     pub(crate) wait_replicas: u32,
+    pub(crate) allow_eviction: bool,
     pub(crate) heartbeat: Duration,
     timeout: Option<Duration>,
 }
@@ -79,6 +80,7 @@ impl Config {
             credentials: None,
             max_job_bytes: 8 << 20,
             wait_replicas: 0,
+            allow_eviction: false,
             heartbeat: DEFAULT_HEARTBEAT,
             timeout: None,
         }
@@ -171,6 +173,13 @@ impl Config {
     /// [`ErrorKind::NotReplicated`](crate::ErrorKind::NotReplicated) if the timeout comes first.
     pub fn wait_replicas(mut self, replicas: u32) -> Self {
         self.wait_replicas = replicas;
+        self
+    }
+
+    /// Lets a runner start although Redis has `maxmemory` and an `allkeys-*` policy, with which it
+    /// deletes whole queues when it is full. By default that start is refused.
+    pub fn allow_eviction(mut self, allow: bool) -> Self {
+        self.allow_eviction = allow;
         self
     }
 

@@ -8,6 +8,7 @@ pub(crate) mod checkpoint;
 pub(crate) mod cron;
 pub(crate) mod dependency;
 mod ending;
+pub(crate) mod expiry;
 pub(crate) mod fleet;
 pub(crate) mod group;
 pub(crate) mod metrics;

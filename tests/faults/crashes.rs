@@ -109,6 +109,9 @@ fn after_every_node_has_died_any_newcomer_returns_their_jobs() {
     for key in redis.keys("*").iter().filter(|key| redis.query::<i64>(&["PTTL", key]) >= 0) {
         redis.run(&["DEL", key]);
     }
+    for node in redis.members("verk_nodes") {
+        redis.run(&["HSET", "reverk:nodes", &node, "0"]);
+    }
 
     let newcomer = reaper(&redis.url());
     wait_until_nothing_is_held(&redis);

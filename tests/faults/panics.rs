@@ -177,7 +177,7 @@ fn a_panic_on_one_of_the_runners_own_threads_stops_it_with_the_reason() {
         // Gives that thread something to log.
         match role {
             "w" | "events" => redis.lpush("queue:other", job("Fail", json!([]))),
-            "beat" => redis.run(&["DEL", "verk:node:node"]),
+            "beat" => redis.run(&["DEL", "verk:node:node", "reverk:nodes"]),
             "reaper" => redis.run(&["SADD", "verk_nodes", "gone"]),
             "schedule" => redis.zadd("schedule", 0.0, "not JSON"),
             "fetch" => redis.run(&["SET", "queue:other", "not a list"]),

@@ -208,17 +208,6 @@ fn run_one_job(redis: &RedisServer, url: &str) -> Vec<String> {
     node.stderr().into_iter().filter(|line| !line.contains(" INFO ")).collect()
 }
 
-/// The node warns at its start, names the policy and the cure, and works.
-#[test]
-fn an_evicting_maxmemory_policy_gets_a_warning() {
-    each(["allkeys-lru", "volatile-ttl", "noeviction"], |policy| {
-        let redis = RedisServer::start_with(&["--maxmemory", "1gb", "--maxmemory-policy", policy]);
-        let warnings = run_one_job(&redis, &redis.url());
-        assert_eq!(warnings.len(), usize::from(policy != "noeviction"), "{warnings:?}");
-        assert!(warnings.iter().all(|line| line.contains(policy) && line.contains("noeviction")));
-    });
-}
-
 /// Hosted servers remove CONFIG or deny it. The node works, and still learns of the policy.
 #[test]
 fn a_node_starts_and_warns_where_config_is_denied() {

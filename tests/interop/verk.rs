@@ -110,7 +110,7 @@ fn the_list_of_a_verk_node_with_a_fixed_id_waits_for_an_operator() {
 }
 
 #[test]
-fn verks_reaper_recovers_our_jobs_and_what_it_leaves_expires_or_is_swept() {
+fn verks_reaper_recovers_our_jobs_and_what_it_leaves_is_swept() {
     let redis = RedisServer::start();
     Admin::new(Config::new(redis.url())).unwrap().set_limit("default", Some(2)).unwrap();
     let mut jobs =
@@ -123,14 +123,12 @@ fn verks_reaper_recovers_our_jobs_and_what_it_leaves_expires_or_is_swept() {
 
     jobs.reverse();
     assert_eq!(redis.list("queue:default"), jobs);
-    for key in redis.keys("*doomed*") {
-        assert_ne!(redis.query::<i64>(&["PTTL", &key]), -1, "{key} stays for ever");
-    }
     // Until its slots are swept, the dead node fills the limit.
     let heir = Node::worker(&redis.url()).id("heir").heartbeat_ms(HEARTBEAT_MS).spawn();
     heir.wait_for_line("start a");
     heir.wait_for_line("start b");
     assert_eq!(redis.query::<Vec<String>>(&["HKEYS", "reverk:held:default"]), ["heir"]);
+    wait_for_value("the dead node's keys", [""; 0], || redis.keys("*doomed*"));
 }
 
 #[test]

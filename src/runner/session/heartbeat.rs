@@ -47,7 +47,7 @@ impl Duty for Heartbeat {
         }
         if beat == Beat::Revived {
             session.warnings.warn("lapse", || {
-                "this node's key had expired, so jobs that it held may also run elsewhere; it has registered again".to_owned()
+                "this node's key had expired or been deleted, so jobs that it held may also run elsewhere; it has registered again".to_owned()
             });
         }
         if std::mem::replace(&mut *session.duties.lock(), duties.clone()) != duties {

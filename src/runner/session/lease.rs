@@ -32,6 +32,12 @@ impl Lease {
         is_current.then(|| Term(self.term.load(Ordering::Acquire)))
     }
 
+    /// How long the node's key is sure not to expire.
+    pub fn time_left(&self, now: Instant) -> Duration {
+        let until = self.until_micros.load(Ordering::Acquire);
+        Duration::from_micros(until.saturating_sub(self.micros(now)))
+    }
+
     pub fn covers(&self, term: Term, now: Instant) -> bool {
         self.term(now) == Some(term)
     }

@@ -1,4 +1,4 @@
-//! Returns dead nodes' jobs to their queues.
+//! Returns dead nodes' jobs to their queues, and deletes the keys whose time is up.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -7,14 +7,14 @@ use std::time::Duration;
 use super::state::Session;
 use crate::error::Result;
 use crate::runner::common::{Duty, Event, jittered};
-use crate::store::Link;
 use crate::store::fleet::{self, Death, FleetDuty, Reaped};
+use crate::store::{Link, expiry};
 use crate::text::Printable;
 
 pub(in crate::runner) struct Reaper {
     session: Arc<Session>,
     link: Link,
-    /// The other nodes that were registered at the last look.
+    /// The nodes that were registered at the last look.
     peers: Option<HashSet<String>>,
 }
 
@@ -24,42 +24,56 @@ impl Duty for Reaper {
 
     fn tick(&mut self) -> Result<Duration> {
         let session = Arc::clone(&self.session);
-        let heartbeat = session.store.config().heartbeat;
         if !session.is_on_duty(FleetDuty::Reaping) {
             // The heartbeat wakes this thread when that changes.
             return Ok(Duration::from_secs(3600));
         }
-        let (mut cursor, mut peers) = ("0".to_owned(), HashSet::new());
-        while may_reap(&session) {
-            let (next, mut nodes) = fleet::registered(&mut self.link, &cursor)?;
-            nodes.retain(|node| *node != session.runner.identity.node);
-            peers.extend(nodes.iter().cloned());
-            for id in fleet::dead_among(&mut self.link, nodes)? {
-                match reap(&session, &mut self.link, &id, || may_reap(&session)) {
-                    Err(error) if !error.is_lost_contact() => {
-                        session.warnings.report(Self::NAME, &error)
-                    }
-                    result => result?,
-                }
-            }
-            if next == "0" {
-                // A peer that has gone may have been reaped by Verk, which leaves its slots behind.
-                if self.peers.as_ref().is_none_or(|known| !known.is_subset(&peers)) {
-                    let queues = session.runner.assignment.lock().names();
-                    fleet::sweep_slots(&mut self.link, &queues)?;
-                }
-                self.peers = Some(peers);
-                return Ok(jittered(heartbeat / 2));
-            }
-            cursor = next;
-        }
-        Ok(grace_left(&session))
+        let period = jittered(session.store.config().heartbeat / 2);
+        let rest = if self.reap_fleet()? { period } else { grace_left(&session).min(period) };
+        Ok(if expiry::delete_due(&mut self.link)? { Duration::ZERO } else { rest })
     }
 }
 
 impl Reaper {
     pub fn new(session: &Arc<Session>) -> Self {
         Self { link: session.connected_link(), session: Arc::clone(session), peers: None }
+    }
+
+    /// Says whether it was allowed to look at every node.
+    fn reap_fleet(&mut self) -> Result<bool> {
+        let (mut cursor, mut peers) = ("0".to_owned(), HashSet::new());
+        while may_reap(&self.session) {
+            let (next, nodes) = fleet::registered(&mut self.link, &cursor)?;
+            peers.extend(nodes.iter().cloned());
+            self.reap_dead_among(nodes)?;
+            if next == "0" {
+                let own = fleet::own_nodes(&mut self.link)?;
+                self.reap_dead_among(own.into_iter().filter(|id| !peers.contains(id)).collect())?;
+                // A peer that has gone may have been reaped by Verk, which leaves its slots behind.
+                if self.peers.as_ref().is_none_or(|known| !known.is_subset(&peers)) {
+                    let queues = self.session.runner.assignment.lock().names();
+                    fleet::sweep_slots(&mut self.link, &queues)?;
+                }
+                self.peers = Some(peers);
+                return Ok(true);
+            }
+            cursor = next;
+        }
+        Ok(false)
+    }
+
+    fn reap_dead_among(&mut self, mut nodes: Vec<String>) -> Result<()> {
+        let session = &self.session;
+        nodes.retain(|node| *node != session.runner.identity.node);
+        for id in fleet::dead_among(&mut self.link, nodes)? {
+            match reap(session, &mut self.link, &id, || may_reap(session)) {
+                Err(error) if !error.is_lost_contact() => {
+                    session.warnings.report(Self::NAME, &error)
+                }
+                result => result?,
+            }
+        }
+        Ok(())
     }
 }
 

@@ -106,9 +106,7 @@ fn arrive(runner: &Shared, store: &Store) -> Result<Arrival> {
     {
         return Err(error);
     }
-    if store.shard() == 0 {
-        warn_of_eviction(&mut link);
-    }
+    check_eviction(&mut link)?;
     if runner.settings.node_id.is_some() {
         take_over(&mut link, runner)?;
     }
@@ -183,12 +181,22 @@ fn take_over(link: &mut Link, runner: &Shared) -> Result<()> {
     Ok(())
 }
 
-fn warn_of_eviction(link: &mut Link) {
-    let policy = admin::info(link).ok().and_then(|mut info| info.remove("maxmemory_policy"));
-    if let Some(policy) = policy.filter(|policy| policy != "noeviction") {
+/// Where `INFO` is denied, there is nothing to go by.
+fn check_eviction(link: &mut Link) -> Result<()> {
+    let mut info = admin::info(link).unwrap_or_default();
+    let Some(policy) = info.remove("maxmemory_policy") else { return Ok(()) };
+    let has_limit = info.get("maxmemory").is_some_and(|bytes| bytes != "0");
+    let (evicts_jobs, policy) = (policy.starts_with("allkeys"), Printable(&policy));
+    if evicts_jobs && has_limit && !link.config().allow_eviction {
+        return Err(Error::config(format!(
+            "Redis's maxmemory-policy is {policy}, so it deletes whole queues when it is full: set the \
+             policy to noeviction, or accept the loss of jobs with REVERK_ALLOW_EVICTION=true"
+        )));
+    }
+    if evicts_jobs && link.shard() == 0 {
         log::warn!(
-            "Redis's maxmemory-policy is {}, so when memory runs short it may evict jobs and node keys: set it to noeviction",
-            Printable(&policy)
+            "Redis's maxmemory-policy is {policy}, so when memory runs short it may evict jobs: set it to noeviction"
         );
     }
+    Ok(())
 }

@@ -157,6 +157,7 @@ impl Session {
         runner.assignment.on_change(move || drop(sender.send(Message::AssignmentChanged)));
         let mut fetcher =
             Fetcher::new(runner.settings.strict_order, config.heartbeat, config.max_job_bytes, now);
+        fetcher.may_have_strays = runner.settings.node_id.is_some();
         let shard = runner.siblings.as_ref().map(|_| store.shard());
         if shard.is_some() {
             fetcher.await_turns(config.shards);

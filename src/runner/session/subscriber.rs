@@ -152,7 +152,7 @@ impl Duty for Subscriber {
     }
 
     fn finish(&mut self) {
-        // If this fails, a peer removes the entry once the node's key is gone.
+        // If this fails, the entry goes as the node is deregistered.
         if !self.session.warnings.is_redis_lost() {
             let _ = self.withdraw();
         }

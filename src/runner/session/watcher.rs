@@ -2,7 +2,7 @@
 //! key, so each watched queue has a thread and a connection, and a second pair if it has groups.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
 
@@ -12,8 +12,12 @@ use super::state::{Message, Session};
 use crate::error::Result;
 use crate::store::Link;
 use crate::store::group::signal::await_signal;
-use crate::store::queue::messages::Watch;
+use crate::store::queue::messages::{LONGEST_WAIT, Watch};
 use crate::store::queue::watch::watch;
+
+/// Redis notices a timeout only at its next tick.
+const SERVER_TICK: Duration = Duration::from_millis(100);
+const SHORTEST_WAIT: Duration = Duration::from_millis(10);
 
 pub(super) fn spawn_watcher(
     session: &Arc<Session>,
@@ -22,8 +26,7 @@ pub(super) fn spawn_watcher(
     watches: Receiver<Watch>,
 ) -> Result<()> {
     // Each timeout also shows that the link works, and whether the queue has been paused.
-    let wait =
-        link.config().heartbeat.mul_f64(0.8).clamp(Duration::from_secs(1), Duration::from_secs(4));
+    let wait = link.config().heartbeat.mul_f64(0.8).clamp(Duration::from_secs(1), LONGEST_WAIT);
     let own = Arc::clone(session);
     let run = move || {
         for request in watches {
@@ -33,6 +36,9 @@ pub(super) fn spawn_watcher(
                 own.tell_fetcher(Message::Wake);
                 continue;
             }
+            // A wait that outlasted the node's key would take back the jobs that a reaper returns.
+            let left = own.lease.time_left(Instant::now()).saturating_sub(SERVER_TICK);
+            let wait = left.clamp(SHORTEST_WAIT, wait);
             let result = watch(&mut link, &own.runner.identity.node, &request, wait);
             // From here the job goes straight to a worker, without waking the fetcher's thread first.
             with_fetcher(&own, |fetcher, host, now| {

@@ -4,6 +4,8 @@
 -- Reply: { for each node read { id, alive, its report or nil, the last request for quiet or nil,
 --   queue names, jobs held in each }, the ids not read }.
 
+local is_alive = require('fleet/liveness').is_alive
+
 local commands_left, bytes_left = request.commands, request.bytes
 
 local function read(node)
@@ -14,7 +16,7 @@ local function read(node)
   local report = request.with_reports and call('GET', key('reverk:node', node))
   local quiet = report and call('HGET', key('reverk:session', node), 'quiet')
   commands_left, bytes_left = commands_left - 4 - #queues, bytes_left - #(report or '')
-  return { node, call('EXISTS', key('verk:node', node)), report, quiet, queues, held }
+  return { node, is_alive(node) and 1 or 0, report, quiet, queues, held }
 end
 
 local rows, rest = {}, {}

@@ -4,8 +4,10 @@
 -- Request: node, request.
 -- Reply: whether there is such a node.
 
+local is_alive = require('fleet/liveness').is_alive
+
 allow_over_maxmemory()
 local session = key('reverk:session', request.node)
-if call('EXISTS', key('verk:node', request.node), session) < 2 then return false end
+if not is_alive(request.node) or call('EXISTS', session) == 0 then return false end
 call('HSET', session, 'quiet', request.request)
 return true

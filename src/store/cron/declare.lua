@@ -4,7 +4,6 @@
 --   holds, if that is new).
 -- Reply: its mark. A new entry starts from now.
 
-local CODE_ENTRY_TTL_MS = require('cron/entry').CODE_ENTRY_TTL_MS
 local cron_due = require('cron/entry').cron_due
 local cron_names = require('cron/entry').cron_names
 local entry_key = require('cron/entry').entry_key
@@ -22,5 +21,4 @@ end
 local since = request.since or entry.mark or math.floor(now())
 skip_to(entry, since)
 call('HSET', entry_key(name), 'summary', request.summary, 'job', job, 'revision', request.revision)
-call('PEXPIRE', entry_key(name), CODE_ENTRY_TTL_MS)
 return math.max(entry.mark or 0, since)

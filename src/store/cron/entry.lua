@@ -2,12 +2,14 @@
 -- stored. A stored entry's next tick is its score in `cron_due`. An entry in code has a mark
 -- instead: the second up to which its ticks have been served.
 
+local delete_after = require('expiry/later').delete_after
+
 local cron_due, cron_names = key('reverk:cron-due'), key('reverk:cron-names')
 local function entry_key(name) return key('reverk:cron-entry', name) end
 local function mark_key(name) return key('reverk:cron', name) end
 
 -- What is kept for an entry in code goes this long after any node last carried it.
-local CODE_ENTRY_TTL_MS = whole(400 * 86400 * 1000)
+local CODE_ENTRY_TTL_MS = 400 * 86400 * 1000
 
 local function read_entry(name)
   local fields = call('HMGET', entry_key(name),
@@ -27,12 +29,18 @@ local function read_entry(name)
   return entry
 end
 
+local function set_mark(name, second)
+  call('SET', mark_key(name), second)
+  delete_after(mark_key(name), CODE_ENTRY_TTL_MS)
+  delete_after(entry_key(name), CODE_ENTRY_TTL_MS)
+end
+
 -- Moves the mark of an entry in code without a tick.
 local function skip_to(entry, second)
   local mark = whole(math.max(entry.mark or 0, second))
   if entry.last then call('HSET', entry_key(entry.name), 'last', whole(entry.last)) end
   call('HSET', entry_key(entry.name), 'mark', mark)
-  call('SET', mark_key(entry.name), mark, 'PX', CODE_ENTRY_TTL_MS)
+  set_mark(entry.name, mark)
 end
 
 -- `tick` is { name, due }, and for a stored entry also { revision, next }.
@@ -49,8 +57,7 @@ local function note_served(tick, entry, time)
     call('HSET', entry_key(tick.name), 'last', second)
     if entry.problem then call('HDEL', entry_key(tick.name), 'problem') end
   else
-    call('SET', mark_key(tick.name), second, 'PX', CODE_ENTRY_TTL_MS)
-    call('PEXPIRE', entry_key(tick.name), CODE_ENTRY_TTL_MS)
+    set_mark(tick.name, second)
   end
 end
 
@@ -60,7 +67,6 @@ return {
   cron_names = cron_names,
   entry_key = entry_key,
   skip_to = skip_to,
-  CODE_ENTRY_TTL_MS = CODE_ENTRY_TTL_MS,
   mark_key = mark_key,
   is_unserved = is_unserved,
   note_served = note_served,

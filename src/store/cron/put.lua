@@ -8,6 +8,7 @@ local cron_names = require('cron/entry').cron_names
 local entry_key = require('cron/entry').entry_key
 local mark_key = require('cron/entry').mark_key
 local read_entry = require('cron/entry').read_entry
+local cancel_deletion = require('expiry/later').cancel_deletion
 
 local name = request.name
 local entry, target = read_entry(name), entry_key(name)
@@ -18,6 +19,8 @@ call('ZADD', cron_names, 0, name)
 if not entry.is_stored then
   -- What an entry in code left behind would expire.
   call('DEL', target, mark_key(name))
+  cancel_deletion(target)
+  cancel_deletion(mark_key(name))
   if entry.is_paused then call('HSET', target, 'paused', 1) end
   if entry.last then call('HSET', target, 'last', whole(entry.last)) end
 end

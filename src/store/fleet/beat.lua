@@ -1,15 +1,16 @@
 -- Keeps a node's key alive, unless another live process has its id.
 --
--- Request: node, owner (random per process), is_first, lifetime_ms, session_ttl_ms, duties.
+-- Request: node, owner (random per process), is_first, lifetime_ms, duties.
 -- Reply: status (alive, revived or taken), time (Redis's), quiet? (an operator's last request),
 --   duties (those that are this node's).
 
 local claim_duties = require('fleet/duties').claim_duties
+local is_alive = require('fleet/liveness').is_alive
+local own_nodes = require('fleet/liveness').own_nodes
 
 allow_over_maxmemory()
 local node = request.node
-local alive, session = key('verk:node', node), key('reverk:session', node)
-local was_alive = call('EXISTS', alive) == 1
+local session, was_alive = key('reverk:session', node), is_alive(node)
 local owner, quiet = unpack(call('HMGET', session, 'owner', 'quiet'))
 local seconds = now()
 local time = string.format('%.6f', seconds)
@@ -19,8 +20,10 @@ if was_alive and owner ~= request.owner and (owner or request.is_first) then
   return named({ status = 'taken', time = time })
 end
 
-call('SADD', key('verk_nodes'), node)
-call('SET', alive, 'alive', 'PX', whole(request.lifetime_ms))
+call('HSET', own_nodes, node, whole(math.floor(seconds * 1000) + request.lifetime_ms))
+-- Verk's reaper deregisters a node that it once saw dead, even if that has come back.
+if call('SADD', key('verk_nodes'), node) == 1 then was_alive = false end
+call('SET', key('verk:node', node), 'alive', 'PX', whole(request.lifetime_ms))
 if owner ~= request.owner then
   call('DEL', session)
   call('HSET', session, 'owner', request.owner)
@@ -28,7 +31,6 @@ elseif not was_alive then
   -- Any reaper may have been at the node's lists in the meantime.
   call('HDEL', session, 'epoch')
 end
-call('PEXPIRE', session, whole(request.session_ttl_ms))
 -- If the places cannot be kept, every node does every duty.
 local has_places, duties = pcall(claim_duties, node, request.duties, seconds, request.lifetime_ms)
 return named({

@@ -1,5 +1,6 @@
 //! Nodes coming, staying and going.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use redis::{Value, cmd};
@@ -13,14 +14,13 @@ use crate::report::QuietRequest;
 use crate::time::millis;
 
 static BEAT: Script = Script::new(Effect::Writes, "fleet/beat");
+static LIFE_LEFT: Script = Script::new(Effect::Reads, "fleet/life_left");
 static PUBLISH: Script = Script::new(Effect::Writes, "fleet/publish");
 static REAP: Script = Script::new(Effect::Writes, "fleet/reap");
 static RESIGN: Script = Script::new(Effect::Writes, "fleet/resign");
 static SIDEKIQ_PRESENCE: Script = Script::new(Effect::Writes, "fleet/sidekiq_presence");
 static SWEEP: Script = Script::new(Effect::Writes, "fleet/sweep");
 
-/// Long enough that a node can still learn, after an outage, whether its last request ran.
-const SESSION_TTL_MS: u64 = 86_400_000;
 const DEATHS_KEPT: usize = 100;
 pub(super) const DEATHS_KEPT_SECONDS: u64 = 7 * 86_400;
 
@@ -96,7 +96,6 @@ pub(crate) fn beat(
         "owner": identity.owner,
         "is_first": is_first,
         "lifetime_ms": millis(link.config().lifetime()),
-        "session_ttl_ms": SESSION_TTL_MS,
         "duties": FleetDuty::argument(offered),
     });
     let mut reply: Named = link.run(&BEAT, request)?;
@@ -115,10 +114,9 @@ pub(crate) fn beat(
     Ok(BeatReply { status, quiet, duties: duties.map(|(duty, _)| *duty).collect() })
 }
 
-/// What is left of a node's key, if it has one.
+/// How long a node stays alive without another beat, if it is alive.
 pub(crate) fn life_left(link: &mut Link, node: &str) -> Result<Option<Duration>> {
-    let key = link.key(&format!("verk:node:{node}"));
-    Ok(match link.read::<i64>(cmd("PTTL").arg(key))? {
+    Ok(match link.run::<i64>(&LIFE_LEFT, json!({ "node": node }))? {
         -2 => None,
         left => Some(u64::try_from(left).map_or(Duration::MAX, Duration::from_millis)),
     })
@@ -135,6 +133,14 @@ pub(crate) fn registered(link: &mut Link, cursor: &str) -> Result<(String, Vec<S
     let page = link.read(cmd("SSCAN").arg((&key, cursor, "COUNT", 500)));
     let (cursor, nodes) = page.map_err(|error| error.context(key))?;
     Ok((cursor, names(nodes)))
+}
+
+/// reverk's own nodes, which Verk's reaper may have deregistered while they held jobs.
+pub(crate) fn own_nodes(link: &mut Link) -> Result<BTreeSet<String>> {
+    let key = link.key("reverk:nodes");
+    let fields = link.read(cmd("HKEYS").arg(&key)).map_err(|error| error.context(key))?;
+    let node_of = |field: &String| field.split(':').next().map(str::to_owned);
+    Ok(names(fields).iter().filter_map(node_of).collect())
 }
 
 /// Those of these nodes whose keys are gone. Usually none is, which one command shows.
@@ -192,9 +198,7 @@ pub(crate) fn reap(link: &mut Link, node: &str, death: Death<'_>) -> Result<usiz
 pub(crate) fn publish(link: &mut Link, node: &str, report: &str) -> Result<()> {
     let mut arguments = Arguments::default();
     arguments.attach(report.as_bytes());
-    // It outlasts the node's key, so that a dead node can be told by more than its id.
-    let ttl_ms = millis(link.config().lifetime() * 2 + Duration::from_secs(2));
-    link.run(&PUBLISH, arguments.with_json(json!({ "node": node, "ttl_ms": ttl_ms })))
+    link.run(&PUBLISH, arguments.with_json(json!({ "node": node })))
 }
 
 /// Takes the request that `sidekiq_presence.lua` describes, and returns a signal's name.

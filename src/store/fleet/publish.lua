@@ -1,8 +1,8 @@
 -- Shows operators what a live node is doing.
 --
--- Request: node, ttl_ms. ARGV[2]: the node's report.
+-- Request: node. ARGV[2]: the node's report, which stays until the node is reaped.
+
+local is_alive = require('fleet/liveness').is_alive
 
 allow_over_maxmemory()
-if call('EXISTS', key('verk:node', request.node)) == 1 then
-  call('SET', key('reverk:node', request.node), ARGV[2], 'PX', whole(request.ttl_ms))
-end
+if is_alive(request.node) then call('SET', key('reverk:node', request.node), ARGV[2]) end

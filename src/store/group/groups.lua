@@ -110,7 +110,7 @@ local function add_to_group(queue, name, job, is_handed_back)
     local may_be_unseen = not awaited_until and call('EXISTS', key('verk_nodes')) == 1
     if may_be_unseen and (is_handed_back or call('LLEN', plain) == 0) then
       call('RPUSH', plain, job)
-      return call('SET', groups.mark, whole(now() * 1000 + 500), 'PX', 3600000)
+      return call('SET', groups.mark, whole(now() * 1000 + 500))
     end
     if is_handed_back and (awaited_until or 0) > now() * 1000 then return call('RPUSH', plain, job) end
     groups.is_announced = awaited_until == 0

@@ -1,3 +1,4 @@
+local delete_after = require('expiry/later').delete_after
 local groups_of = require('group/groups').groups_of
 local common_terms = require('group/limits').common_terms
 local obstacle_of = require('group/limits').obstacle_of
@@ -81,7 +82,7 @@ local function begin_turns(queue, node, most)
         local log, length = groups.rate_logs .. group.name, 0
         for _ = 1, group.taken do length = call('LPUSH', log, stamp) end
         if length > terms.most then call('LTRIM', log, '0', terms.most - 1) end
-        call('PEXPIRE', log, whole(terms.period + 1))
+        delete_after(log, terms.period + 1)
       end
     end
     call('SADD', groups.holders, node)
@@ -153,7 +154,9 @@ local function begin_turns(queue, node, most)
   function turns.finish()
     local wait = wait_ms()
     if wait == 0 then groups.wake_node() else call('DEL', groups.signal) end
-    if wait < 0 and call('PTTL', groups.mark) > groups.LINGER_MS then call('PEXPIRE', groups.mark, groups.LINGER_MS) end
+    if wait < 0 and call('EXISTS', groups.index) == 0 and call('PTTL', groups.mark) == -1 then
+      call('PEXPIRE', groups.mark, groups.LINGER_MS)
+    end
     return wait
   end
 

@@ -1,6 +1,9 @@
 -- A job's crash record is filed under the SHA-1 of its bytes, in two hashes of its queue: the count,
 -- and for a suspect a note of the last crash that it ran through.
 
+local cancel_deletion = require('expiry/later').cancel_deletion
+local delete_after = require('expiry/later').delete_after
+
 local function crashes_key(queue) return key('reverk:crashes', queue) end
 local function notes_key(queue) return key('reverk:suspects', queue) end
 
@@ -22,16 +25,20 @@ end
 -- Says whether the job had a record.
 local function forget_crashes(queue, digest)
   redis.pcall('HDEL', notes_key(queue), digest)
-  return call('HDEL', crashes_key(queue), digest) == 1
+  if call('HDEL', crashes_key(queue), digest) == 0 then return false end
+  for _, hash in ipairs({ crashes_key(queue), notes_key(queue) }) do
+    if call('EXISTS', hash) == 0 then cancel_deletion(hash) end
+  end
+  return true
 end
 
 -- `record` is { count, note?, ttl_ms }.
 local function write_crashes(queue, digest, record)
   call('HSET', crashes_key(queue), digest, record.count)
-  call('PEXPIRE', crashes_key(queue), whole(record.ttl_ms))
+  delete_after(crashes_key(queue), record.ttl_ms)
   if not record.note then return redis.pcall('HDEL', notes_key(queue), digest) end
   call('HSET', notes_key(queue), digest, record.note)
-  call('PEXPIRE', notes_key(queue), whole(record.ttl_ms))
+  delete_after(notes_key(queue), record.ttl_ms)
 end
 
 -- Gives a job that leaves a node this record, under its new bytes; a count of 0 leaves none. One

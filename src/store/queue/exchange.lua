@@ -6,18 +6,21 @@
 --   positions), or span and keep (all positions up to span but these).
 -- Reply: nil if the epoch has ended or a list is not as believed;
 --   else { complaint, queues }, each queue being
---   { acknowledged, status, detail, is plain, jobs oldest first, their crash records or {} }, and if the
---   queue has groups, { ms until one may go or -1, the groups of the first so many jobs }.
+--   { acknowledged, status, detail, is plain, jobs oldest first, their crash records or {}, the sum
+--   of its waits unless it is watched }, and if the queue has groups, { ms until one may go or -1,
+--   the groups of the first so many jobs }.
 -- Status: unasked, more, empty, paused, limited (detail: ms to wait), saturated (no job may be
 --   prefetched), lapsed, error (detail: why).
 
-local left = require('queue/take').left
-local report = require('queue/session').report
+local is_alive = require('fleet/liveness').is_alive
 local count = require('queue/session').count
 local is_session_current = require('queue/session').is_session_current
 local record_step = require('queue/session').record_step
 local remove_positions = require('queue/session').remove_positions
+local report = require('queue/session').report
+local sum_of_waits = require('queue/session').sum_of_waits
 local trusted_length = require('queue/session').trusted_length
+local left = require('queue/take').left
 local move_jobs = require('queue/take').move_jobs
 local take_jobs = require('queue/take').take_jobs
 local record_held = require('shared/lists').record_held
@@ -27,7 +30,7 @@ local node = request.node
 allow_over_maxmemory()
 if not is_session_current() then return false end
 
-local is_alive = call('EXISTS', key('verk:node', node)) == 1
+local may_take = is_alive(node)
 
 local function acknowledge(asked)
   local list, removed = in_progress_key(asked.queue, node), 0
@@ -49,7 +52,7 @@ end
 -- Fills in `reply`, and returns its status and detail.
 local function take(asked, length, reply)
   local queue, source = asked.queue, key('queue', asked.queue)
-  if not is_alive then return 'lapsed' end
+  if not may_take then return 'lapsed' end
   -- Most queues have none of these, and pay one command for them all. `watch.rs` has the same list.
   local controls = call('EXISTS', key('reverk:paused', queue), key('reverk:limit', queue),
     key('reverk:rate', queue), key('reverk:crashes', queue), key('reverk:grouped', queue))
@@ -73,18 +76,20 @@ local function serve(asked)
   if not ok then status, detail = 'error', status end
   length = length + #reply.jobs
   if length ~= recorded then record_held(asked.queue, node, length) end
-  return { 1, status, detail or '', reply.is_plain and 1 or 0, reply.jobs, reply.crashes, reply.of_groups }
+  local is_plain = reply.is_plain and 1 or 0
+  return { 1, status, detail or '', is_plain, reply.jobs, reply.crashes, asked.sum or false, reply.of_groups }
 end
 
 local function check(asked)
   asked.recorded = tonumber(call('HGET', key('reverk:held', asked.queue), node)) or 0
-  asked.length = trusted_length(asked, is_alive)
+  if not asked.is_watched then asked.sum = asked.waits or sum_of_waits(asked.queue) end
+  asked.length = trusted_length(asked)
 end
 
 local replies = {}
 local function attempt(work, i)
   local ok, reply = pcall(work, request.queues[i])
-  replies[i] = not ok and { 0, 'error', reply, 0, {}, {} } or reply
+  replies[i] = not ok and { 0, 'error', reply, 0, {}, {}, false } or reply
 end
 
 for i, asked in ipairs(request.queues) do

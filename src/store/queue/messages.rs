@@ -9,6 +9,9 @@ use serde::{Serialize, Serializer};
 use crate::error::Error;
 use crate::job::{CrashRecord, Ending};
 
+/// No wait for a job blocks for longer.
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(4);
+
 pub(crate) enum Request {
     /// Begins an epoch, which voids every request of earlier ones.
     Open {
@@ -71,7 +74,10 @@ pub(crate) struct Belief {
     /// A watcher may be adding to the list, which can then be longer.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_watched: bool,
-    /// The position and SHA-1 of each job in the request that a watcher took.
+    /// The sum of the tokens of all waits that could add to the list, if the node knows it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waits: Option<i64>,
+    /// The position and SHA-1 of each job in the request for which that sum does not vouch.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub digests: Vec<(usize, String)>,
     /// For Redis to record, once the request has ended its jobs.
@@ -138,6 +144,8 @@ pub(crate) struct QueueReply {
     pub is_plain: bool,
     /// Oldest first.
     pub jobs: Vec<(Vec<u8>, CrashRecord)>,
+    /// As [`Belief::waits`]. Absent while a watcher may be adding to the list.
+    pub waits: Option<i64>,
     /// Absent if the queue has no groups.
     pub groups: Option<GroupsReply>,
 }
@@ -195,6 +203,8 @@ pub(crate) struct Watch {
     pub queue: Arc<str>,
     /// Whether the job is moved to the node's list, or only seen.
     pub takes: bool,
+    /// Random. A wait that takes leaves it in Redis, so that no job reaches the list unnoticed.
+    pub token: i32,
     /// The wait is for one of its groups instead, and takes nothing. It has a watcher of its own.
     pub is_for_groups: bool,
 }

@@ -21,7 +21,8 @@ local lengths, taken, is_served = {}, {}, {}
 for i, queue in ipairs(request.queues) do
   is_served[queue] = true
   lengths[i], taken[i] = length_of(queue), tonumber(call('HGET', session, 'taken:' .. queue)) or 0
-  if taken[i] > 0 then call('HDEL', session, 'taken:' .. queue) end
+  -- The field stays, since it leads our reapers to the list.
+  if taken[i] > 0 then call('HSET', session, 'taken:' .. queue, 0) end
   pcall(record_held, queue, node, lengths[i])
   redis.pcall('SADD', node_queues_key(node), queue)
   redis.pcall('SADD', key('queues'), queue)
@@ -34,7 +35,6 @@ for _, queue in ipairs(has_set and ever_served or {}) do
 end
 
 return named({
-  -- While the node's key is missing, Verk's reaper may be at its lists.
-  previous_epoch = call('EXISTS', key('verk:node', node)) == 1 and state[2],
-  step = tonumber(state[3]) or 0, lengths = lengths, taken = taken, former_queues = former,
+  previous_epoch = state[2], step = tonumber(state[3]) or 0,
+  lengths = lengths, taken = taken, former_queues = former,
 })

@@ -1,9 +1,11 @@
 -- A node names its jobs by their position in its in-progress list, counted from 1 at the right,
 -- which is far cheaper than sending them back. These two checks make that safe.
 
+local own_nodes = require('fleet/liveness').own_nodes
+
 local session = key('reverk:session', request.node)
 
--- Whatever may have changed the list behind the node's back also ends its epoch. A server that has
+-- Our reapers end the epoch before they change a list, though Verk's does not. A server that has
 -- gone back in time, by a restart or a failover, has an earlier step than the node knows.
 local function is_session_current()
   local state = call('HMGET', session, 'epoch', 'step')
@@ -15,14 +17,16 @@ local function record_step()
   if request.step then call('HSET', session, 'step', whole(request.step)) end
 end
 
+-- The sum of the tokens that waits for the queue's jobs have left: see `fetcher/waits.rs`.
+local function sum_of_waits(queue) return tonumber(call('HGET', own_nodes, request.node .. ':' .. queue)) or 0 end
+
 -- The list's length, or nil if the list is not as the node believes. `belief` has queue, length,
--- taken, is_watched?, digests? and slots?, which `messages.rs` describes.
-local function trusted_length(belief, is_alive)
+-- taken, is_watched?, waits?, digests? and slots?, which `messages.rs` describes.
+local function trusted_length(belief)
   local list = in_progress_key(belief.queue, request.node)
   local length = call('LLEN', list)
-  -- While the node's key is missing, Verk's reaper may have removed what a watcher has made up for.
-  local may_be_longer = belief.is_watched and is_alive
-  if length < belief.length or (length > belief.length and not may_be_longer) then return nil end
+  if length < belief.length or (length > belief.length and not belief.is_watched) then return nil end
+  if belief.waits and belief.waits ~= sum_of_waits(belief.queue) then return nil end
   if belief.taken > 0 and (tonumber(call('HGET', session, 'taken:' .. belief.queue)) or 0) < belief.taken then
     return nil
   end
@@ -70,4 +74,5 @@ return {
   record_step = record_step,
   report = report,
   session = session,
+  sum_of_waits = sum_of_waits,
 }

@@ -88,11 +88,11 @@ fn read_groups(reply: Value) -> Result<GroupsReply> {
 
 fn read_queue(mut reply: Value) -> Result<QueueReply> {
     let groups = match &mut reply {
-        Value::Array(fields) if fields.len() > 6 => fields.pop().map(read_groups).transpose()?,
+        Value::Array(fields) if fields.len() > 7 => fields.pop().map(read_groups).transpose()?,
         _ => None,
     };
-    type Fields = (bool, String, Vec<u8>, bool, Vec<Vec<u8>>, Vec<Value>);
-    let (is_acknowledged, status, detail, is_plain, jobs, crashes): Fields = convert(reply)?;
+    type Fields = (bool, String, Vec<u8>, bool, Vec<Vec<u8>>, Vec<Value>, Option<i64>);
+    let (is_acknowledged, status, detail, is_plain, jobs, crashes, waits): Fields = convert(reply)?;
     let supply = match status.as_str() {
         "unasked" => None,
         "more" => Some(Supply::More),
@@ -111,5 +111,5 @@ fn read_queue(mut reply: Value) -> Result<QueueReply> {
     };
     let crashes = crashes.into_iter().map(poison::read_record);
     let jobs = jobs.into_iter().zip(crashes.chain(std::iter::repeat_with(Default::default)));
-    Ok(QueueReply { is_acknowledged, supply, is_plain, jobs: jobs.collect(), groups })
+    Ok(QueueReply { is_acknowledged, supply, is_plain, jobs: jobs.collect(), waits, groups })
 }

@@ -32,7 +32,7 @@ local work = require('shared/work').work
 allow_over_maxmemory()
 if not is_session_current() then return false end
 local queue, time = request.queue, now()
-local length = trusted_length(request, call('EXISTS', key('verk:node', request.node)) == 1)
+local length = trusted_length(request)
 if not length then return false end
 local list = in_progress_key(queue, request.node)
 call('HGET', key('reverk:held', queue), request.node) -- Its type is checked before any change.

@@ -28,9 +28,13 @@ pub(crate) fn watch(link: &mut Link, node: &str, watch: &Watch, wait: Duration) 
     // The request may arrive after its node was reaped, or the node may be reaped while it waits.
     // Registering on both sides of the move leaves the job where any reaper finds it. The second
     // alone would not do: Redis drops what is behind the move if the sender has just hung up.
+    // Verk's reaper may undo the first two, and does not know the third.
     let register = [
         cmd("SADD").arg((link.key("verk_nodes"), node)).take(),
         cmd("SADD").arg((link.key(&format!("verk:node:{node}:queues")), queue)).take(),
+        cmd("HINCRBY")
+            .arg((link.key("reverk:nodes"), format!("{node}:{queue}"), watch.token))
+            .take(),
     ];
     let register = if watch.takes { &register[..] } else { &[] };
 

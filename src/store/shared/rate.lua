@@ -1,3 +1,5 @@
+local delete_after = require('expiry/later').delete_after
+
 -- The log outlasts what its rate needs, so that a changed rate counts the starts already made.
 local LOGGED_STARTS, LOGGED_MS = 10000, 7 * 86400000
 
@@ -14,11 +16,11 @@ local function rate_allowance(queue, rate, wanted)
   for _, start in ipairs(call('LRANGE', log, most - wanted, most - 1)) do
     if start + period > time then allowed, wait = allowed - 1, start + period - time end
   end
-  if allowed == 0 and period > LOGGED_MS then call('PEXPIRE', log, whole(period)) end
+  if allowed == 0 and period > LOGGED_MS then delete_after(log, period) end
   return allowed, wait, function(taken)
     for _ = 1, taken do call('LPUSH', log, whole(time)) end
     call('LTRIM', log, 0, math.max(most, LOGGED_STARTS) - 1)
-    call('PEXPIRE', log, whole(math.max(period, LOGGED_MS)))
+    delete_after(log, math.max(period, LOGGED_MS))
   end
 end
 

@@ -5,13 +5,16 @@
 -- Reply: is_seen and is_enrolled (of the node itself), dead (the nodes whose keys this has deleted),
 --   next_in_ms? (when another may be due).
 
+local end_life = require('fleet/liveness').end_life
+local is_alive = require('fleet/liveness').is_alive
+
 allow_over_maxmemory()
 local enrolled, time = key('reverk:subscribed'), math.floor(now() * 1000)
 local reply = { dead = {} }
 
 local function is_subscribed(owner) return redis.call('PUBSUB', 'NUMSUB', key('reverk:alive', owner))[2] > 0 end
 local function is_live(node, owner)
-  return call('EXISTS', key('verk:node', node)) == 1 and redis.pcall('HGET', key('reverk:session', node), 'owner') == owner
+  return is_alive(node) and redis.pcall('HGET', key('reverk:session', node), 'owner') == owner
 end
 
 local own = request.own
@@ -20,7 +23,7 @@ if own and is_subscribed(own.owner) then
   if is_live(own.node, own.owner) then
     reply.is_enrolled = 1
     -- This also wipes out any note that the node was missed.
-    if call('HSET', enrolled, own.node, own.owner .. ' ' .. whole(own.grace_ms)) == 1 then call('PEXPIRE', enrolled, 86400000) end
+    call('HSET', enrolled, own.node, own.owner .. ' ' .. whole(own.grace_ms))
   end
 end
 
@@ -37,7 +40,7 @@ local function judge(node, entry)
     reply.next_in_ms = math.min(left, reply.next_in_ms or left)
     return call('HSET', enrolled, node, table.concat({ owner, grace, whole(since), whole(time) }, ' '))
   end
-  call('DEL', key('verk:node', node))
+  end_life(node)
   call('HDEL', enrolled, node)
   reply.dead[#reply.dead + 1] = node
 end

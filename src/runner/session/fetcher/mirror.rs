@@ -12,13 +12,11 @@ use crate::store::queue::messages::{Ack, GroupSlots, Move};
 /// The most that one settle script is given.
 const SETTLE_JOBS: usize = 400;
 const SETTLE_BYTES: usize = 1 << 20;
-/// Up to this size, it costs Redis next to nothing to hash a job.
-const CHEAP_DIGEST_BYTES: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Mirror {
     entries: Vec<Entry>,
-    next_serial: u64,
+    last_serial: u64,
     bytes: usize,
     reading: Option<Reading>,
     /// Whether any entry has ever had a group.
@@ -35,8 +33,7 @@ struct Entry {
     progress: Progress,
     /// Part of the request that is on its way, or whose answer was lost.
     is_sent: bool,
-    /// A watcher took it, with no script to check that its position is the one we think.
-    is_unchecked: bool,
+    is_by_watcher: bool,
 }
 
 enum Progress {
@@ -59,7 +56,13 @@ impl Entry {
         if matches!(self.progress, Progress::Succeeded) {
             self.progress = Progress::Ended(Arc::new(Ending::DONE));
         }
-        Self { is_unchecked: false, ..self }
+        Self { is_by_watcher: false, ..self }
+    }
+
+    /// The node does not know its bytes, and only hands it back, which can lose no job.
+    fn is_unreceived(&self) -> bool {
+        self.payload.is_empty()
+            && matches!(&self.progress, Progress::Ended(ending) if ending.outcome == Outcome::HandedBack)
     }
 }
 
@@ -83,13 +86,17 @@ impl Mirror {
 
     /// How many of the jobs did not come one by one, through a watcher.
     pub fn taken_by_script(&self) -> usize {
-        self.entries.iter().filter(|entry| !entry.is_unchecked).count()
+        self.entries.iter().filter(|entry| !entry.is_by_watcher).count()
+    }
+
+    pub fn next_serial(&self) -> u64 {
+        self.last_serial + 1
     }
 
     /// Mirrors a push onto the list, and returns the job's serial.
-    pub fn add(&mut self, payload: Arc<Vec<u8>>, crashes: CrashRecord, is_unchecked: bool) -> u64 {
-        let (serial, size) = (self.next_serial + 1, payload.len());
-        (self.next_serial, self.bytes) = (serial, self.bytes + size);
+    pub fn add(&mut self, payload: Arc<Vec<u8>>, crashes: CrashRecord, is_by_watcher: bool) -> u64 {
+        let (serial, size) = (self.next_serial(), payload.len());
+        (self.last_serial, self.bytes) = (serial, self.bytes + size);
         let progress = Progress::Open;
         self.entries.push(Entry {
             serial,
@@ -99,7 +106,7 @@ impl Mirror {
             group: None,
             progress,
             is_sent: false,
-            is_unchecked,
+            is_by_watcher,
         });
         serial
     }
@@ -209,12 +216,10 @@ impl Mirror {
         moves
     }
 
-    /// What Redis has to check before it believes the positions of the sent jobs. While no watcher
-    /// is adding to the list, its exact length is check enough for large ones.
-    pub fn digests_of_sent(&self, is_watched: bool) -> Vec<(usize, String)> {
-        let needs_check = |entry: &Entry| {
-            entry.is_sent && entry.is_unchecked && (is_watched || entry.size <= CHEAP_DIGEST_BYTES)
-        };
+    /// What Redis has to check before it believes the positions of the sent jobs.
+    pub fn digests_of_sent(&self, first_trusted: u64) -> Vec<(usize, String)> {
+        let needs_check =
+            |entry: &Entry| entry.is_sent && entry.serial < first_trusted && !entry.is_unreceived();
         let unchecked = self.entries.iter().zip(1..).filter(|(entry, _)| needs_check(entry));
         unchecked
             .map(|(entry, at)| (at, Sha1::from(&*entry.payload).digest().to_string()))
@@ -286,8 +291,7 @@ impl Mirror {
                 None => self.add_unreceived(size),
             }
         }
-        let is_handed_back = |entry: &Entry| matches!(&entry.progress, Progress::Ended(ending) if ending.outcome == Outcome::HandedBack && entry.payload.is_empty());
-        Some(old.values().filter(|entry| !is_handed_back(entry)).count())
+        Some(old.values().filter(|entry| !entry.is_unreceived()).count())
     }
 
     fn find(&self, serial: u64) -> Option<usize> {
@@ -327,7 +331,7 @@ mod tests {
     fn the_oldest_endings_go_first_unless_a_job_is_handed_back() {
         let first_batch = |ending: Ending| {
             let (mut mirror, ending) = (mirror(&["job"; SETTLE_JOBS + 2]), Arc::new(ending));
-            (1..=mirror.next_serial).for_each(|serial| mirror.end(serial, Some(ending.clone())));
+            (1..=mirror.last_serial).for_each(|serial| mirror.end(serial, Some(ending.clone())));
             let moves = mirror.send_moves();
             (moves[0].position, moves[moves.len() - 1].position)
         };

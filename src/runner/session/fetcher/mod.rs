@@ -16,6 +16,7 @@ mod shares;
 mod simulation;
 mod suspects;
 mod turns;
+mod waits;
 
 pub(super) use host::Host;
 pub(super) use machine::{Fetcher, POLL_PERIOD};

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::groups::Groups;
 use super::mirror::Mirror;
+use super::waits::Waits;
 use crate::runner::common::{Event, jittered};
 use crate::runner::session::lease::Term;
 use crate::store::queue::messages::{Belief, Supply};
@@ -24,6 +25,7 @@ const LONGEST_RACE_REST: Duration = Duration::from_millis(100);
 pub(super) struct QueueState {
     pub name: Arc<str>,
     pub mirror: Mirror,
+    pub waits: Waits,
     pub groups: Groups,
     pub weight: u32,
     pub thread_cap: Option<usize>,
@@ -71,6 +73,7 @@ pub(super) struct QueueState {
 /// A wait that the queue's watcher has not answered yet, and how things stood as it began.
 pub(super) struct OpenWatch {
     pub takes: bool,
+    pub token: i32,
     pub epoch: Arc<str>,
     pub term: Term,
     pub last_step: u64,
@@ -89,6 +92,7 @@ impl QueueState {
         Self {
             name,
             mirror: Mirror::default(),
+            waits: Waits::Unknown,
             groups: Groups::default(),
             weight: 1,
             thread_cap: None,
@@ -201,12 +205,15 @@ impl QueueState {
     pub fn send_belief(&mut self) -> Belief {
         let is_watched = self.is_watched();
         (self.is_length_promised, self.record_at) = (!is_watched, None);
+        // The wait under way may already have taken a job.
+        let waits = if is_watched { Waits::Unknown } else { self.waits };
         Belief {
             queue: Arc::clone(&self.name),
             length: self.mirror.len(),
             taken: self.taken,
             is_watched,
-            digests: self.mirror.digests_of_sent(is_watched),
+            waits: waits.sum(),
+            digests: self.mirror.digests_of_sent(waits.first_trusted()),
             slots: self.mirror.group_slots(self.groups.take_doubt()),
         }
     }
@@ -256,7 +263,7 @@ impl QueueState {
     }
 
     pub fn note_new_epoch(&mut self, now: Instant) {
-        self.taken = 0;
+        (self.taken, self.waits) = (0, Waits::Unknown);
         self.groups.note_new_epoch();
         self.is_drained = false;
         self.check_at = self.check_at.min(now.max(self.fetch_at));

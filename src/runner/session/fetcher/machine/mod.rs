@@ -32,6 +32,8 @@ pub(in crate::runner::session) struct Fetcher {
     pending: Option<Pending>,
     max_job_bytes: usize,
     is_draining: bool,
+    /// A wait has gone unanswered, or an earlier process had this node's id.
+    pub may_have_strays: bool,
     /// A job has held its group back, and others of that group may have been prefetched.
     must_recall: bool,
     lazy_ack_at: Instant,
@@ -64,6 +66,7 @@ impl Fetcher {
             pending: None,
             max_job_bytes,
             is_draining: false,
+            may_have_strays: false,
             must_recall: false,
             lazy_ack_at: now,
             ack_periods: 1,

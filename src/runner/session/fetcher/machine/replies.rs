@@ -9,6 +9,7 @@ use crate::runner::common::MAX_RETRY_WAIT;
 use crate::runner::pool::Ticket;
 use crate::runner::session::fetcher::host::Host;
 use crate::runner::session::fetcher::queue::{CHECK_PERIOD, OpenWatch, QueueId};
+use crate::runner::session::fetcher::waits::Reading;
 use crate::runner::session::lease::Term;
 use crate::store::queue::messages::{Opened, QueueReply, Reply, Supply};
 
@@ -36,6 +37,7 @@ impl Fetcher {
                 }
                 self.prefetch.note_round_trip(now.saturating_duration_since(sent));
                 for ((id, take), reply) in takes.into_iter().zip(replies) {
+                    self.note_waits(id, &reply, sent, now);
                     self.exchanged(id, take, reply, term, host, now);
                 }
                 if self.epochs.current().is_some() {
@@ -117,8 +119,7 @@ impl Fetcher {
                 && previous.as_ref() == Some(&watch.epoch)
             {
                 let epoch = Arc::clone(&epoch);
-                *watch =
-                    OpenWatch { takes: watch.takes, epoch, term, last_step: opened.step, length };
+                *watch = OpenWatch { epoch, term, last_step: opened.step, length, ..*watch };
             }
             queue.note_new_epoch(now);
         }
@@ -150,6 +151,19 @@ impl Fetcher {
     fn note_if_mirrors_are_exact(&mut self) {
         self.epochs.were_mirrors_exact =
             self.queues.values().all(|queue| queue.mirror.jobs_read().is_none());
+    }
+
+    fn note_waits(&mut self, id: QueueId, reply: &QueueReply, sent: Instant, now: Instant) {
+        let (Some(queue), Some(sum)) = (self.queues.get_mut(&id), reply.waits) else { return };
+        let from_groups = reply.groups.as_ref().map_or(0, |groups| groups.of_jobs.len());
+        let reading = Reading {
+            sum,
+            sent,
+            had_jobs: reply.jobs.len() > from_groups,
+            may_have_strays: self.may_have_strays,
+            next_serial: queue.mirror.next_serial(),
+        };
+        queue.waits.note_reading(reading, now);
     }
 
     fn exchanged(

@@ -8,6 +8,7 @@ use crate::error::{ErrorKind, Result};
 use crate::job::CrashRecord;
 use crate::runner::session::fetcher::host::Host;
 use crate::runner::session::fetcher::queue::{CHECK_PERIOD, OpenWatch, QueueId, QueueState};
+use crate::runner::session::fetcher::waits::Waits;
 use crate::store::queue::messages::{Watch, Watched};
 
 /// A job that a watcher took counts towards a limit from this long after, at the latest.
@@ -25,10 +26,13 @@ impl Fetcher {
         for (id, queue) in self.queues.iter_mut().filter(|(_, queue)| queue.may_watch(threads, now))
         {
             let (takes, length) = (queue.is_plain, queue.mirror.len());
-            let last_step = self.epochs.last_step();
+            let (last_step, token) = (self.epochs.last_step(), fastrand::i32(..));
             queue.watch =
-                Some(OpenWatch { takes, epoch: Arc::clone(epoch), term, last_step, length });
-            host.watch(*id, Watch { queue: Arc::clone(&queue.name), takes, is_for_groups: false });
+                Some(OpenWatch { takes, token, epoch: Arc::clone(epoch), term, last_step, length });
+            host.watch(
+                *id,
+                Watch { queue: Arc::clone(&queue.name), takes, token, is_for_groups: false },
+            );
         }
     }
 
@@ -41,7 +45,7 @@ impl Fetcher {
         for (id, queue) in self.queues.iter_mut().filter(|(_, queue)| may_await(queue)) {
             queue.groups.is_awaited = true;
             let queue = Arc::clone(&queue.name);
-            host.watch(*id, Watch { queue, takes: false, is_for_groups: true });
+            host.watch(*id, Watch { queue, takes: false, token: 0, is_for_groups: true });
         }
     }
 
@@ -66,6 +70,8 @@ impl Fetcher {
             Ok(seen) => seen,
             Err(error) => {
                 queue.note_failed_watch(now);
+                queue.waits = Waits::Unknown;
+                self.may_have_strays |= watch.takes;
                 // If Redis only refused, the next exchange says what is wrong.
                 if error.is_lost_contact() {
                     host.report("waiting for jobs", &error);
@@ -84,7 +90,7 @@ impl Fetcher {
             && (!watch.takes || seen.length <= watch.length + usize::from(seen.taken.is_some()));
         if !(is_current && is_as_expected) {
             // A job that the watcher took is found by opening the next epoch.
-            queue.is_drained = false;
+            (queue.is_drained, queue.waits) = (false, Waits::Unknown);
             if is_current || seen.taken.is_some() {
                 self.epochs.end(now);
             }
@@ -92,6 +98,9 @@ impl Fetcher {
         }
 
         self.answered_at = now;
+        if watch.takes {
+            queue.waits.note_answered(watch.token);
+        }
         queue.is_plain = seen.is_plain;
         queue.check_at = if seen.is_plain { now + CHECK_PERIOD } else { now };
         queue.is_drained &= !seen.has_more;

@@ -1,5 +1,5 @@
 //! Drives the real fetcher against a model of Redis, through seeded schedules of lost, late and
-//! repeated messages, reaps and rollbacks.
+//! repeated messages, reaps by us and by Verk, and rollbacks.
 
 mod server;
 mod world;
@@ -17,6 +17,24 @@ fn lost_late_and_repeated_messages_neither_lose_a_job_nor_repeat_one() {
 #[test]
 fn reaps_and_rollbacks_lose_no_job() {
     (0..SEEDS).for_each(|seed| World::run(seed, Faults::All, None).unwrap());
+}
+
+#[test]
+fn verks_reaper_loses_no_job_however_late_it_acts() {
+    (0..SEEDS).for_each(|seed| World::run(seed, Faults::Verk, None).unwrap());
+}
+
+#[test]
+fn each_defence_against_verks_reaper_is_needed() {
+    for (bug, fault) in [
+        (Bug::ChecksOnlyWatchersJobs, "dropped without having run"),
+        (Bug::IgnoresWaits, "dropped without having run"),
+        (Bug::RegistersOnlyWithVerk, "no reaper finds"),
+    ] {
+        let fails =
+            |seed| World::run(seed, Faults::Verk, Some(bug)).is_err_and(|e| e.contains(fault));
+        assert!((0..SEEDS).any(fails), "{bug:?} went unnoticed");
+    }
 }
 
 #[test]

@@ -20,6 +20,10 @@ pub enum Bug {
     DoesNotRecordStep,
     RecordsStepWhenRefusing,
     KeepsTheWrongJobs,
+    IgnoresWaits,
+    /// Goes by the list's length, and by the digests of the jobs that watchers took.
+    ChecksOnlyWatchersJobs,
+    RegistersOnlyWithVerk,
 }
 
 /// A job is one byte, so that there are twins.
@@ -37,6 +41,13 @@ pub struct Server {
     pub epoch: Option<String>,
     pub step: u64,
     pub taken: [u64; 2],
+    pub waits: [i64; 2],
+    /// Whether Verk's keys lead to the lists, and whether `reverk:nodes` does.
+    pub is_known_to_verk: bool,
+    pub is_known_to_reverk: bool,
+    /// Whether the key has ever been missing, after which Verk's reaper may act at any time.
+    pub has_lapsed: bool,
+    pub taken_by_watchers: Vec<u8>,
 }
 
 pub fn index(queue: &str) -> usize {
@@ -47,8 +58,7 @@ impl Server {
     pub fn run(&mut self, request: &Request) -> Reply {
         match request {
             Request::Open { epoch, queues } => {
-                let previous_epoch =
-                    self.epoch.replace(epoch.to_string()).filter(|_| self.is_alive);
+                let previous_epoch = self.epoch.replace(epoch.to_string());
                 let lists = queues.iter().map(|queue| index(queue));
                 let lists = lists
                     .map(|at| (self.lists[at].len(), std::mem::take(&mut self.taken[at])))
@@ -78,6 +88,7 @@ impl Server {
                     jobs_left -= jobs.len();
                     self.taken[at] += jobs.len() as u64;
                     self.lists[at].extend(&jobs);
+                    self.is_known_to_verk |= !jobs.is_empty();
                     let supply = asked.take.map(|_| match self.queues[at].is_empty() {
                         _ if !self.is_alive => Supply::Lapsed,
                         true => Supply::Empty,
@@ -88,6 +99,7 @@ impl Server {
                     // The second queue stands for one with a limit, whose watcher only looks.
                     QueueReply {
                         groups: None,
+                        waits: Some(self.waits[at]).filter(|_| !asked.belief.is_watched),
                         is_acknowledged: true,
                         supply,
                         is_plain: at == 0,
@@ -114,17 +126,65 @@ impl Server {
         }
     }
 
-    /// The first half of a watch: whether a job came, and the job if it was taken.
+    /// What a wait does on each side of its `BLMOVE`.
+    pub fn register_wait(&mut self, watch: &Watch) {
+        if watch.takes {
+            self.waits[index(&watch.queue)] += i64::from(watch.token);
+            self.register();
+        }
+    }
+
+    pub fn register(&mut self) {
+        self.is_known_to_verk = true;
+        self.is_known_to_reverk = !self.has(Bug::RegistersOnlyWithVerk);
+    }
+
+    /// One step of Verk's reaper, which ends no epoch and takes no second look at the node's key.
+    pub fn reap_as_verk(&mut self) {
+        let at = usize::from(fastrand::u8(..4) == 0);
+        let (list, queue) = (&mut self.lists[at], &mut self.queues[at]);
+        match fastrand::u8(..8) {
+            0..3 => list.drain(..).rev().for_each(|job| queue.push_front(job)),
+            3..5 => list.pop().into_iter().for_each(|job| queue.push_front(job)),
+            5..7 => queue.extend(list.drain(..list.len().min(1))),
+            _ => self.is_known_to_verk = false,
+        }
+    }
+
+    /// One step of ours, on a node that is dead.
+    pub fn reap(&mut self) {
+        self.epoch = None;
+        match (0..2).find_map(|at| Some((at, self.lists[at].pop()?))) {
+            Some((at, job)) => self.queues[at].push_front(job),
+            None => {
+                (self.is_known_to_verk, self.is_known_to_reverk) = (false, false);
+                self.waits = [0; 2];
+            }
+        }
+    }
+
+    pub fn has_orphans(&self) -> bool {
+        let holds_jobs = self.lists.iter().any(|list| !list.is_empty());
+        holds_jobs && !self.is_known_to_verk && !self.is_known_to_reverk
+    }
+
+    /// The `BLMOVE` itself: whether a job came, and the job if it was taken.
     pub fn end_wait(&mut self, watch: &Watch) -> (bool, Option<u8>) {
         let at = index(&watch.queue);
         let was_woken = !self.queues[at].is_empty();
         let taken = if watch.takes { self.queues[at].pop_front() } else { None };
         self.lists[at].extend(taken);
+        self.taken_by_watchers.extend(taken);
+        // A wait registers the node as it ends, unless its sender hangs up in that very moment.
+        if taken.is_some() {
+            self.register();
+        }
         (was_woken, taken)
     }
 
-    /// The second half. Other requests may run between the two.
-    pub fn look(&self, watch: &Watch, (was_woken, taken): (bool, Option<u8>)) -> Watched {
+    /// What follows it. Other requests may run between the two.
+    pub fn look(&mut self, watch: &Watch, (was_woken, taken): (bool, Option<u8>)) -> Watched {
+        self.register_wait(watch);
         let at = index(&watch.queue);
         Watched {
             was_woken,
@@ -153,15 +213,19 @@ impl Server {
     fn trusts(&self, belief: &Belief) -> bool {
         let at = index(&belief.queue);
         let list = &self.lists[at];
-        let may_be_longer = belief.is_watched && self.is_alive;
+        let digest_of = |job: &u8| Sha1::from([*job]).digest().to_string();
+        let is_lax = self.has(Bug::ChecksOnlyWatchersJobs);
         let has_digest = |(position, digest): &(usize, String)| {
-            list.get(position - 1)
-                .is_some_and(|job| Sha1::from([*job]).digest().to_string() == *digest)
+            list.get(position - 1).is_some_and(|job| digest_of(job) == *digest)
+                || (is_lax && !self.taken_by_watchers.iter().any(|job| digest_of(job) == *digest))
         };
         (list.len() == belief.length
-            || (list.len() > belief.length && may_be_longer)
+            || (list.len() > belief.length && belief.is_watched)
             || self.has(Bug::IgnoresLength))
             && self.taken[at] >= belief.taken
+            && (belief.waits.is_none_or(|sum| sum == self.waits[at])
+                || is_lax
+                || self.has(Bug::IgnoresWaits))
             && (belief.digests.iter().all(has_digest) || self.has(Bug::IgnoresDigests))
     }
 

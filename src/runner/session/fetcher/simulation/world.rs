@@ -14,7 +14,7 @@ use crate::runner::session::fetcher::host::Host;
 use crate::runner::session::fetcher::machine::Fetcher;
 use crate::runner::session::fetcher::queue::QueueId;
 use crate::runner::session::lease::Term;
-use crate::store::queue::messages::{Reply, Request, Watch, Watched};
+use crate::store::queue::messages::{LONGEST_WAIT, Reply, Request, Watch, Watched};
 
 pub const THREADS: usize = 3;
 const STEPS_WITH_FAULTS: usize = 400;
@@ -24,6 +24,8 @@ const STEPS_TO_DRAIN: usize = 20_000;
 pub enum Faults {
     /// These excuse no repeat.
     Network,
+    /// Also Verk's reaper, at any time: it saw the node's key missing before the schedule began.
+    Verk,
     All,
 }
 
@@ -34,6 +36,7 @@ enum RequestStage {
 
 enum WatchStage {
     Sent(Watch),
+    Blocked(Watch),
     Woken(Watch, (bool, Option<u8>)),
     Answered(Watched),
 }
@@ -43,6 +46,7 @@ struct Node {
     term: Option<Term>,
     offered: VecDeque<(FetchedJob, Term)>,
     watches: BTreeMap<QueueId, WatchStage>,
+    has_missed_jobs: bool,
 }
 
 pub struct World {
@@ -57,6 +61,8 @@ pub struct World {
     /// What the node has given up on, and the network may still deliver.
     stray_requests: Vec<Request>,
     stray_watches: Vec<Watch>,
+    /// Those that have reached Redis and wait there, and until when.
+    blocked_strays: Vec<(Watch, Instant)>,
     running: Vec<FetchedJob>,
     /// The jobs whose handlers have run to their end.
     completed: Vec<u8>,
@@ -76,7 +82,15 @@ impl World {
                 (true, 8..11) => world.network_fault(fastrand::u8(..6)),
                 (true, 11..13) => world.network_fault(favoured),
                 (true, 15..19) if faults == Faults::All => world.server_fault(),
+                (true, 15..21) if faults == Faults::Verk => world.verk_or_peer(),
                 _ => world.progress(),
+            }
+            world.serve_strays();
+            if world.node.has_missed_jobs && faults == Faults::Network {
+                return fail("the node found jobs missing from its list");
+            }
+            if world.server.has_orphans() {
+                return fail("a job is in a list that no reaper finds");
             }
             if world.server.ended.len() != ended
                 && !is_within(&world.server.ended, &world.completed)
@@ -122,7 +136,8 @@ impl World {
             fetcher.queues.large_job_bytes = 0;
         }
         fetcher.assign(&Assignment::new(&settings), &mut node, now);
-        let server = Server { bug, is_alive: true, ..Server::default() };
+        let mut server = Server { bug, is_alive: true, ..Server::default() };
+        server.register();
         Self {
             fetcher,
             node,
@@ -134,6 +149,7 @@ impl World {
             request: None,
             stray_requests: Vec::new(),
             stray_watches: Vec::new(),
+            blocked_strays: Vec::new(),
             running: Vec::new(),
             completed: Vec::new(),
         }
@@ -178,8 +194,12 @@ impl World {
     fn advance_watch(&mut self, queue: QueueId) {
         let next = match self.node.watches.remove(&queue) {
             None => return,
+            Some(WatchStage::Sent(watch)) => {
+                self.server.register_wait(&watch);
+                WatchStage::Blocked(watch)
+            }
             // Now and then the wait times out.
-            Some(WatchStage::Sent(watch))
+            Some(WatchStage::Blocked(watch))
                 if !self.server.queues[index(&watch.queue)].is_empty()
                     || fastrand::u8(..8) == 0 =>
             {
@@ -235,6 +255,7 @@ impl World {
     }
 
     fn beat(&mut self) {
+        self.server.register();
         if !self.server.is_alive || self.node.term.is_none() {
             (self.server.is_alive, self.server.epoch) = (true, None);
             self.terms += 1;
@@ -257,8 +278,10 @@ impl World {
             2 => {
                 let queue = fastrand::u32(..2);
                 let Some(stage) = self.node.watches.remove(&queue) else { return };
-                if let WatchStage::Sent(watch) = stage {
-                    self.stray_watches.push(watch);
+                match stage {
+                    WatchStage::Sent(watch) => self.stray_watches.push(watch),
+                    WatchStage::Blocked(watch) => self.block(watch),
+                    _ => {}
                 }
                 self.fetcher.watched(queue, Err(lost()), &mut self.node, self.now);
             }
@@ -266,37 +289,47 @@ impl World {
                 drop(fastrand::choice(&self.stray_requests).map(|request| self.server.run(request)))
             }
             _ => {
-                self.push();
-                if let Some(watch) = fastrand::choice(&self.stray_watches) {
-                    self.server.end_wait(watch);
+                if let Some(watch) = fastrand::choice(&self.stray_watches).cloned() {
+                    self.server.register_wait(&watch);
+                    self.block(watch);
+                }
+                if fastrand::bool() {
+                    self.push();
                 }
             }
         }
     }
 
+    fn block(&mut self, stray: Watch) {
+        self.blocked_strays.push((stray, self.now + LONGEST_WAIT));
+    }
+
+    /// As in Redis, a blocked client is served before any other command runs.
+    fn serve_strays(&mut self) {
+        self.blocked_strays
+            .retain(|(watch, until)| self.now < *until && !self.server.end_wait(watch).0);
+    }
+
     fn server_fault(&mut self) {
         let server = &mut self.server;
-        let at = fastrand::usize(..2);
         match fastrand::u8(..8) {
-            0 => (server.is_alive, self.node.term) = (false, None),
-            // Verk's reaper moves jobs and knows nothing of epochs. Ours ends the epoch first.
-            1..4 if !server.is_alive => {
-                if fastrand::bool() {
-                    server.epoch = None;
-                }
-                if let Some(job) = server.lists[at].pop() {
-                    server.queues[at].push_front(job);
-                }
-            }
+            0 => (server.is_alive, server.has_lapsed, self.node.term) = (false, true, None),
+            1 | 2 if !server.is_alive => server.reap(),
+            1..4 if server.has_lapsed => server.reap_as_verk(),
             4 => self.snapshot = server.clone(),
             5 => *server = self.snapshot.clone(),
-            // A peer runs a job.
-            _ => {
-                let job = server.queues[at].pop_front();
-                server.ended.extend(job);
-                self.completed.extend(job);
-            }
+            _ => self.run_on_peer(),
         }
+    }
+
+    fn verk_or_peer(&mut self) {
+        if fastrand::u8(..4) == 0 { self.run_on_peer() } else { self.server.reap_as_verk() }
+    }
+
+    fn run_on_peer(&mut self) {
+        let job = self.server.queues[fastrand::usize(..2)].pop_front();
+        self.server.ended.extend(job);
+        self.completed.extend(job);
     }
 }
 
@@ -339,5 +372,8 @@ impl Host for Node {
     fn schedule_now(&mut self) {}
     fn emit(&mut self, _: Event) {}
     fn report(&mut self, _: &str, _: &Error) {}
-    fn warn(&mut self, _: &str, _: String) {}
+
+    fn warn(&mut self, _: &str, _: String) {
+        self.has_missed_jobs = true;
+    }
 }
