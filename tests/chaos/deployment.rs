@@ -157,6 +157,17 @@ impl Deployment {
         })
     }
 
+    /// No amount of draining brings Redis back under a limit of one byte.
+    pub fn fill(&self, full_for: Duration) -> Span {
+        let set = |name, value| self.primary().run(&["CONFIG", "SET", name, value]);
+        set("maxmemory-policy", "volatile-lru");
+        Span::of(|| {
+            set("maxmemory", "1");
+            thread::sleep(full_for);
+            set("maxmemory", "0");
+        })
+    }
+
     /// Kills the primary when its replica is `lag` behind, so that the failover forgets that much.
     /// On loopback it would otherwise forget next to nothing.
     pub fn fail_over(&self, lag: Duration) -> Span {

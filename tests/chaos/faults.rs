@@ -15,7 +15,7 @@ use crate::plan::FaultKind::{self, *};
 use crate::plan::PlannedFault;
 use crate::slot::Slot;
 use crate::support::{HeldRequest, Proxy, Then, containing};
-use crate::{watcher, work};
+use crate::{verk, watcher, work};
 
 /// How each script call begins, by its text or by its hash.
 const SCRIPT_CALL: &str = "EVAL";
@@ -80,6 +80,28 @@ fn strike_node(slot: &mut Slot, planned: &PlannedFault) -> (FaultKind, Span) {
                 }
             })
         }
+        LateVerk | LateVerkAndKill => {
+            let id = std::cell::OnceCell::new();
+            comes_about(|| {
+                verk::holder(deployment, pid).is_some_and(|found| id.set(found).is_ok())
+            });
+            // Standing still, the node cannot notice before its wait has taken another job.
+            let pause = || thread::sleep(planned.length / 12);
+            let reap = || id.get().into_iter().for_each(|id| verk::reap(deployment, id, pause));
+            let span = match kind {
+                LateVerk => slot.freeze_during(reap),
+                _ => {
+                    let from = now();
+                    slot.signal("STOP");
+                    reap();
+                    Span { from, ..slot.replace(Slot::kill) }
+                }
+            };
+            if id.get().is_none() {
+                kind = if kind == LateVerk { Freeze } else { Kill };
+            }
+            span
+        }
         other => unreachable!("{other:?} is not aimed at a node"),
     };
     (kind, span)
@@ -100,6 +122,7 @@ pub fn run_shared_lane(
                     .then(|| Span { from, until: now() })?
             }
             ScriptFlush => Span::of(|| deployment.primary().run(&["SCRIPT", "FLUSH"])),
+            FullRedis => deployment.fill(planned.length),
             RedisRestart => deployment.restart(planned.length / 2),
             Failover => deployment.fail_over(planned.length / 6),
             ForcedFailover => deployment.order_failover(planned.length / 2),

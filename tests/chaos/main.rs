@@ -27,6 +27,7 @@ mod shards;
 mod slot;
 mod timeline;
 mod verdict;
+mod verk;
 mod watcher;
 mod work;
 

@@ -25,8 +25,14 @@ pub enum FaultKind {
     LateWaitAfterKill,
     /// The same for a frozen node, which then wakes.
     LateWaitAfterFreeze,
+    /// Verk's reaper, which once saw the node dead, gets to it after it has come back.
+    LateVerk,
+    /// The same, and the node is killed before it can register again.
+    LateVerkAndKill,
     ProducerLostReply,
     ScriptFlush,
+    /// Redis is over `maxmemory` under `volatile-lru`, and so evicts every key that has an expiry.
+    FullRedis,
     RedisRestart,
     /// The primary is killed while its replica is behind.
     Failover,
@@ -51,7 +57,7 @@ impl FaultKind {
     fn spacing(self) -> Duration {
         Duration::from_secs(match self {
             RedisRestart => 12,
-            Migration => 4,
+            Migration | FullRedis => 4,
             Failover | ForcedFailover | Switchover => 30,
             _ => 0,
         })
@@ -65,13 +71,14 @@ fn deck(topology: Topology) -> Vec<FaultKind> {
     let of_nodes = [(Kill, 5), (Freeze, 2), (GracefulRestart, 2), (Partition, 1), (Quiet, 1)];
     let of_links = [(LinkCut, 2), (LostReply, 2), (LateRequest, 1), (ProducerLostReply, 1)];
     let others = [(LateWaitAfterKill, 1), (LateWaitAfterFreeze, 1), (ScriptFlush, 1)];
+    let of_neighbors = [(LateVerk, 1), (LateVerkAndKill, 1), (FullRedis, 1)];
     let of_redis: &[_] = match topology {
         Topology::Single => &[(RedisRestart, 1)],
         Topology::Sentinel => &[(Failover, 1), (ForcedFailover, 1)],
         Topology::Cluster => &[(Failover, 1), (Switchover, 1)],
         Topology::Shards => &[(Failover, 1), (Switchover, 1), (Migration, 2)],
     };
-    let counts = [&of_nodes[..], &of_links, &others, of_redis].concat();
+    let counts = [&of_nodes[..], &of_links, &others, &of_neighbors, of_redis].concat();
     counts.into_iter().flat_map(|(kind, count)| vec![kind; count]).collect()
 }
 
@@ -108,8 +115,8 @@ impl Plan {
             }
             not_before.insert(kind, at + kind.spacing());
             let lane = match kind {
-                ProducerLostReply | ScriptFlush | RedisRestart | Failover | ForcedFailover
-                | Switchover | Migration => &mut plan.shared_lane,
+                ProducerLostReply | ScriptFlush | FullRedis | RedisRestart | Failover
+                | ForcedFailover | Switchover | Migration => &mut plan.shared_lane,
                 _ => &mut plan.node_lanes[rng.usize(..options.nodes)],
             };
             lane.push(PlannedFault { kind, at, length: HEARTBEAT.mul_f64(6.0 * rng.f64()) });

@@ -62,7 +62,7 @@ impl Sender {
 
 pub fn answer_to(error: &reverk::Error) -> Answer {
     match error.kind() {
-        ErrorKind::Unavailable => Answer::Refused,
+        ErrorKind::Unavailable | ErrorKind::OutOfMemory => Answer::Refused,
         ErrorKind::OutcomeUnknown | ErrorKind::NotReplicated => Answer::Unknown,
         _ => panic!("no fault of this run should make an enqueue fail with: {error:?}"),
     }

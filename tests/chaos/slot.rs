@@ -94,7 +94,7 @@ impl<'a> Slot<'a> {
 
     /// Says whether the process was there to get it: a poison job may end it at any moment. Only
     /// this thread collects the process, so its pid stays its own until then.
-    fn signal(&self, name: &str) -> bool {
+    pub fn signal(&self, name: &str) -> bool {
         let command = format!("kill -s {name} {}", self.process.pid());
         self.process.is_running()
             && Command::new("sh").args(["-c", &command]).status().is_ok_and(|sent| sent.success())

@@ -78,12 +78,12 @@ impl Timeline {
 
 fn out_of_touch(evidence: &Evidence, pid: u32) -> Vec<Span> {
     let hinders = |fault: &&Fault| match fault.kind {
-        Freeze | Partition | LinkCut | LostReply | LateRequest | LateWaitAfterFreeze => {
+        Freeze | Partition | LinkCut | LostReply | LateRequest | LateWaitAfterFreeze | LateVerk => {
             fault.pid == Some(pid)
         }
         RedisRestart | Failover | ForcedFailover | Switchover | Migration | NewPrimary => true,
         Kill | LateWaitAfterKill | PoisonCrash | GracefulRestart | ProducerLostReply
-        | ScriptFlush | Quiet => false,
+        | ScriptFlush | Quiet | FullRedis | LateVerkAndKill => false,
     };
     let faults = evidence.faults.iter().filter(hinders);
     faults
@@ -104,18 +104,18 @@ fn disconnected_from(evidence: &Evidence, fault: &Fault) -> Option<Micros> {
     evidence.faults.iter().filter(was_just_cut).map(|cut| cut.span.from).max()
 }
 
-/// Only a kill or crash, a freeze or partition during which the node's key lapsed or that left it
+/// Only a kill or crash, Verk's reaper, a freeze or partition during which the node's key lapsed or that left it
 /// without connections for its disconnect grace, or a failover that forgets. Nothing else is an excuse: not a
-/// graceful restart, a cut link, a lost reply, SCRIPT FLUSH, a restart of Redis or a Cluster's
+/// graceful restart, a cut link, a lost reply, SCRIPT FLUSH, a full or restarted Redis, or a Cluster's
 /// switchover or migration.
 fn losses(evidence: &Evidence, pid: u32) -> Vec<Loss> {
     let mut losses = Vec::new();
     for fault in evidence.faults.iter().filter(|f| f.pid == Some(pid) || f.kind.forgets()) {
         let cause = fault.kind;
         match cause {
-            Kill | LateWaitAfterKill | PoisonCrash | Failover | ForcedFailover => {
-                losses.push(Loss { cause, span: fault.span })
-            }
+            LateVerk => losses.push(Loss { cause, span: fault.span.extended_by(RECOVERY) }),
+            Kill | LateWaitAfterKill | LateVerkAndKill | PoisonCrash | Failover
+            | ForcedFailover => losses.push(Loss { cause, span: fault.span }),
             Freeze | LateWaitAfterFreeze | Partition => {
                 let absence = fault.span.extended_by(RECOVERY);
                 let lapses = (evidence.lapses.iter())

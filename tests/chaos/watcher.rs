@@ -17,13 +17,22 @@ const PERIOD: Duration = Duration::from_millis(20);
 /// A longer gap between two answers is a stall.
 const LONGEST_NORMAL_GAP: Micros = 100 * MILLISECOND;
 
-const NODE_KEY_LIFETIMES: &str = "
-    local found = {}
-    for _, key in ipairs(redis.call('KEYS', prefix .. 'verk:node:*')) do
-        local left = redis.call('PTTL', key)
-        if left >= 0 then table.insert(found, {key, left}) end
+/// A full Redis evicts the nodes' keys, so this reads the record that stands in for them.
+const NODE_LIFETIMES: &str = "
+    local found, time = {}, redis.call('TIME')
+    local fields = redis.call('HGETALL', prefix .. 'reverk:nodes')
+    for i = 1, #fields, 2 do
+        local left = fields[i + 1] - time[1] * 1000 - time[2] / 1000
+        if left >= 0 and not string.find(fields[i], ':') then table.insert(found, {fields[i], left}) end
     end
     return found";
+
+const REGISTERED: &str = "
+    local nodes = redis.call('SMEMBERS', prefix .. 'verk_nodes')
+    for _, field in ipairs(redis.call('HKEYS', prefix .. 'reverk:nodes')) do
+        table.insert(nodes, string.match(field, '^[^:]*'))
+    end
+    return nodes";
 
 #[derive(Default)]
 pub struct Observations {
@@ -33,14 +42,13 @@ pub struct Observations {
 
 /// The pids of the registered nodes.
 pub fn registered(deployment: &Deployment) -> RedisResult<Vec<u32>> {
-    let ids: Vec<Vec<String>> =
-        deployment.eval_everywhere("return redis.call('SMEMBERS', prefix .. 'verk_nodes')", &[])?;
+    let ids: Vec<Vec<String>> = deployment.eval_everywhere(REGISTERED, &[])?;
     Ok(ids.iter().flatten().map(|id| pid_in(id)).collect())
 }
 
 /// The milliseconds that each node's key has left, by pid.
 pub fn beating(deployment: &Deployment, shard: usize) -> RedisResult<HashMap<u32, Micros>> {
-    let keys: Vec<(String, Micros)> = deployment.eval(shard, NODE_KEY_LIFETIMES, &[])?;
+    let keys: Vec<(String, Micros)> = deployment.eval(shard, NODE_LIFETIMES, &[])?;
     Ok(keys.into_iter().map(|(key, left)| (pid_in(&key), left)).collect())
 }
 

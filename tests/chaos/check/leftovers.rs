@@ -10,6 +10,7 @@ const MAY_REMAIN: &[&str] = &[
     "dead",
     "stat:",
     "reverk:deaths",
+    "reverk:expiries",
     "reverk:metrics",
     "reverk:recovered",
     "reverk:shards",

@@ -25,6 +25,8 @@ pub fn check(evidence: &Evidence, timeline: &Timeline, verdict: &mut Verdict) {
                 loss.cause
             } else if is_stale_start(timeline, repeat, &mut stale_starts) {
                 FaultKind::Freeze
+            } else if is_start_unaware_of_verk(timeline, repeat) {
+                FaultKind::LateVerk
             } else {
                 let (first, again) = (describe(evidence, standing), describe(evidence, repeat));
                 let instance = format!("job {} ran {first}, and again {again}", repeat.job);
@@ -53,6 +55,13 @@ fn is_stale_start(
         let count = counts.entry((run.pid, freeze.span.from)).or_default();
         *count += 1;
         *count <= THREADS
+    })
+}
+
+/// Until its next request, a node does not know that Verk has taken the jobs that it prefetched.
+fn is_start_unaware_of_verk(timeline: &Timeline, run: &Run) -> bool {
+    timeline.losses(run.pid).iter().any(|loss| {
+        loss.cause == FaultKind::LateVerk && (loss.span.from..=loss.span.until).contains(&run.start)
     })
 }
 

@@ -2,12 +2,12 @@
 //! again as it starts. Their jobs stay in queues that nobody serves, to be counted at the end.
 
 use std::collections::HashMap;
-use std::time::{Duration, UNIX_EPOCH};
 
 use reverk::admin::{Admin, Place};
 use reverk::{Cron, JobOptions, NewJob, Runner};
 
 use super::{Kind, Share};
+use crate::clock::{MILLISECOND, Micros, now};
 use crate::evidence::Evidence;
 use crate::options::Options;
 use crate::timeline::Timeline;
@@ -17,6 +17,10 @@ use crate::work::Work;
 /// The run does not wait for a queue whose name begins with an underscore.
 const IN_CODE: &str = "_ticks-in-code";
 const STORED: &str = "_ticks-stored";
+
+/// The host's clock is Redis's. It is read once Redis has said that a tick is due, and before
+/// Redis marks the tick as served, so it names the job's second with no allowance for error.
+const MADE_AT: &str = "made_at";
 
 pub struct Ticks;
 
@@ -37,7 +41,11 @@ impl Kind for Ticks {
     fn set_up(&self, runner: Runner) -> Runner {
         // Redis may be away, and then the node is not to wait for it here.
         std::thread::spawn(|| Admin::from_env()?.put_cron(entry(STORED)));
-        runner.cron(entry(IN_CODE))
+        runner.cron(entry(IN_CODE)).enqueue_middleware(|jobs, next| {
+            let ticks = jobs.iter_mut().filter(|job| [IN_CODE, STORED].contains(&job.queue()));
+            ticks.for_each(|job| job.set_meta(MADE_AT, now().to_string()));
+            next.run(jobs)
+        })
     }
 
     fn leaves_keys(&self) -> &'static [&'static str] {
@@ -54,13 +62,12 @@ impl Kind for Ticks {
         let counts = [IN_CODE, STORED].map(|queue| {
             let mut seconds = HashMap::new();
             for entry in evidence.admin.entries(&Place::queue(queue)) {
-                let made = entry.expect("Redis is up").job().and_then(|job| job.created_at);
-                let made = made.expect("a job has its time");
-                let made = made.duration_since(UNIX_EPOCH).expect("it is after 1970");
-                // A node's reading of Redis's clock may be a hair behind the tick.
-                let second = (made + Duration::from_millis(20)).as_secs();
+                let entry = entry.expect("Redis is up");
+                let made = entry.job().and_then(|job| job.meta.get(MADE_AT)?.parse().ok());
+                let made: Micros = made.expect("a job has its time");
+                let second = made / (1000 * MILLISECOND);
                 if let Some(other) = seconds.insert(second, made) {
-                    let times = format!("{queue} at {other:.4?} and {made:.4?}");
+                    let times = format!("{queue} at {other} and {made} µs");
                     verdict.flag("a cron tick made two jobs", times);
                 }
             }

@@ -31,6 +31,7 @@ use crate::work::Work;
 pub static ALL: &[&dyn Kind] = &[
     &plain::Quick,
     &plain::Slow,
+    &plain::BesideVerk,
     &waiting::Delayed,
     &waiting::Snoozer,
     &failing::Flaky,
