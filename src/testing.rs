@@ -43,7 +43,7 @@ use crate::job::{
     BatchMember, BatchPlan, BatchStatus, Encoded, Ended, Job, JobRecord, Lock, NewJob, Outcome,
     Start, Status, Stored, exact_json,
 };
-use crate::runner::{Executor, FetchedJob, Holder, Runner, Ticket, WorkerSlot};
+use crate::runner::{Executor, FetchedJob, Holder, Runner, Ticket, WorkerSlot, split_checkpoint};
 use crate::text::Printable;
 use crate::time;
 
@@ -181,7 +181,7 @@ impl Harness {
     pub fn last_checkpoint<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         let json = self.memory.state().last_checkpoint.clone();
         let read = |json: String| {
-            serde_json::from_str(&json).map_err(|error| {
+            serde_json::from_str(split_checkpoint(&json).1).map_err(|error| {
                 Error::invalid_job(format!("the checkpoint does not fit its type: {error}"))
             })
         };

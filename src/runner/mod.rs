@@ -10,4 +10,4 @@ mod session;
 pub use common::{Event, JobSummary, Shutdown};
 pub use lifecycle::{Handle, Health, Runner};
 pub use pool::{Cancelled, Context, Next, ThreadState};
-pub(crate) use pool::{Executor, FetchedJob, Holder, Ticket, WorkerSlot};
+pub(crate) use pool::{Executor, FetchedJob, Holder, Ticket, WorkerSlot, split_checkpoint};

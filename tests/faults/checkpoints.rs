@@ -5,13 +5,16 @@ use std::time::Duration;
 use reverk::admin::Place;
 use reverk::testing::Harness;
 use reverk::{
-    Backoff, Config, Context, ErrorKind, Job, JobError, JobOptions, JobResult, Outcome, Runner,
+    Backoff, Config, Context, ErrorKind, Job, JobError, JobOptions, JobResult, NewJob, Outcome,
+    Runner, Unique,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::kit::*;
-use crate::support::{Node, Proxy, RedisServer, Then, containing, wait_for_value, wait_until};
+use crate::support::{
+    Node, Proxy, RedisServer, Then, containing, define_custom_node, wait_for_value, wait_until,
+};
 
 /// Each attempt gets one page further, and fails until it has reached this one.
 #[derive(Serialize, Deserialize)]
@@ -41,6 +44,10 @@ fn checkpoints(redis: &RedisServer) -> Vec<String> {
     redis.keys("reverk:checkpoint:*").iter().filter_map(|key| redis.get(key)).collect()
 }
 
+fn leftovers(redis: &RedisServer) -> Vec<String> {
+    [redis.keys("reverk:checkpoint:*"), redis.keys("reverk:claims:*")].concat()
+}
+
 fn steps(lines: &[String]) -> Vec<u64> {
     lines.iter().filter_map(|line| line.strip_prefix("step a ")?.parse().ok()).collect()
 }
@@ -59,6 +66,8 @@ fn a_checkpoint_outlives_retries_and_dead_and_goes_with_its_job() {
     fleet.admin.retry_all(&Place::Dead).unwrap();
     fleet.wait_for_processed(8);
     assert_eq!(checkpoints(&fleet.redis), ["4"]);
+    let key = fleet.redis.keys("reverk:checkpoint:*").remove(0);
+    assert_eq!(fleet.redis.query::<i64>(&["PTTL", &key]), -1, "`volatile-lru` could evict it");
     fleet.admin.clear(&Place::Dead).unwrap();
     assert_eq!(checkpoints(&fleet.redis), [""; 0]);
 }
@@ -84,10 +93,103 @@ fn a_job_that_makes_progress_through_six_kills_carries_on_each_time() {
     wait_until_reaped(&redis, "n");
     let admin = reverk::admin::Admin::new(Config::new(redis.url())).unwrap();
     assert_eq!(admin.clear(&Place::queue("default")).unwrap(), 1);
-    assert_eq!(
-        [redis.keys("reverk:checkpoint:*"), redis.keys("reverk:crashes:*")].concat(),
-        [""; 0]
-    );
+    assert_eq!([leftovers(&redis), redis.keys("reverk:crashes:*")].concat(), [""; 0]);
+}
+
+#[test]
+fn a_job_that_saves_the_same_checkpoint_before_each_crash_is_poison() {
+    define_custom_node(|| {
+        let stuck = |(): (), context: &Context| -> JobResult {
+            context.checkpoint(&1)?;
+            std::process::abort()
+        };
+        Runner::from_env().unwrap().register_untyped("Stuck", stuck).run_until_signal().unwrap();
+    });
+    let redis = RedisServer::start();
+    redis.lpush("queue:default", job("Stuck", json!([])));
+    let node = || Node::custom(&redis.url()).id("n").heartbeat_ms(300).spawn();
+    for _ in 0..5 {
+        assert!(!node().wait_for_exit().success());
+    }
+    let _survivor = node();
+    wait_for_value("dead jobs", 1, || redis.zcard("dead"));
+}
+
+#[test]
+fn jobs_with_the_same_bytes_and_no_id_each_carry_on_from_their_own_checkpoint() {
+    each(["first", "second"], |second_id| {
+        let redis = RedisServer::start();
+        let twin = job("Steps", json!([30, 20, "a"]));
+        redis.lpush("queue:default", &twin);
+        let node =
+            |id| Node::worker(&redis.url()).id(id).threads(2).heartbeat_ms(STEADY_MS).spawn();
+        let first = node("first");
+        first.wait_for_line("step a 5");
+        redis.lpush("queue:default", &twin);
+        wait_for_value("checkpoints", 2, || checkpoints(&redis).len());
+        first.kill();
+        assert_eq!(steps(&first.stdout()).iter().filter(|step| **step == 1).count(), 2);
+
+        let second = node(second_id);
+        wait_for_processed(&redis, 2);
+        assert!(second.stop().success());
+        let all = [steps(&first.stdout()), steps(&second.stdout())].concat();
+        let runs = |step| all.iter().filter(|run| **run == step).count();
+        // The kill may cost each job the step that it was at.
+        assert!((1..=30).all(|step| runs(step) >= 2) && all.len() <= 62, "{all:?}");
+        assert_eq!(leftovers(&redis), [""; 0]);
+    });
+}
+
+#[test]
+fn a_job_with_no_id_does_not_take_the_checkpoint_of_its_twin_in_dead() {
+    let fleet = Fleet::start();
+    let _node = fleet.runner().register(export).start().unwrap();
+    for twins in [1, 2] {
+        fleet.redis.lpush("queue:default", job("Export", json!([{ "pages": 4 }])));
+        let dead = fleet.wait_for_jobs(&Place::Dead, twins);
+        assert!(dead.iter().all(|job| error_of(job) == "at page 3"));
+    }
+    assert_eq!(checkpoints(&fleet.redis), ["3", "3"]);
+    fleet.admin.clear(&Place::Dead).unwrap();
+    assert_eq!(leftovers(&fleet.redis), [""; 0]);
+}
+
+/// An export that takes the arguments of its duplicates, and waits an hour between attempts.
+fn newest_export(pages: u32) -> NewJob {
+    let unique = Unique::by_key("k").until_finished().newest_wins();
+    let options = options().retries(9).backoff(Backoff::fixed(HOUR)).unique(unique);
+    NewJob::of(&Export { pages }).unwrap().options(options)
+}
+
+#[test]
+fn a_job_that_gets_new_arguments_starts_afresh() {
+    let fleet = Fleet::start();
+    let _node = fleet.runner().register(export).start().unwrap();
+    for (attempts, (pages, reached)) in (1..).zip([(8, 1), (8, 2), (9, 1), (9, 2)]) {
+        fleet.push(newest_export(pages));
+        if attempts > 1 {
+            fleet.admin.retry_all(&Place::Retry).unwrap();
+        }
+        fleet.wait_for_processed(attempts);
+        assert_eq!(
+            error_of(&fleet.wait_for_jobs(&Place::Retry, 1)[0]),
+            format!("at page {reached}")
+        );
+    }
+    fleet.admin.clear(&Place::Retry).unwrap();
+    assert_eq!(leftovers(&fleet.redis), [""; 0]);
+}
+
+#[test]
+fn in_the_harness_a_job_that_gets_new_arguments_starts_afresh() {
+    let harness = Harness::new(Runner::new(Config::default()).register(export)).unwrap();
+    harness.client().push(newest_export(8)).unwrap();
+    harness.advance(HOUR * 3 / 2).unwrap();
+    assert_eq!(harness.last_checkpoint().unwrap(), Some(2));
+    harness.client().push(newest_export(9)).unwrap();
+    harness.advance(HOUR).unwrap();
+    assert_eq!(harness.last_checkpoint().unwrap(), Some(1));
 }
 
 /// With a shutdown timeout far longer than the test, only the handler can end the wait.
@@ -169,7 +271,7 @@ fn a_checkpoint_that_arrives_late_does_not_replace_a_newer_one() {
     values.push(44444);
     assert_eq!(results.wait_for_len(4), [1, 22222, 33333, 44444].map(Ok));
 
-    assert_eq!(late.deliver().trim(), ":0");
+    assert_eq!(late.deliver().trim(), "$-1");
     assert_eq!(checkpoints(&redis), ["44444"]);
 }
 

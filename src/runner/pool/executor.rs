@@ -72,7 +72,7 @@ impl Executor {
                 )
             }
             Ok(job) => {
-                let checkpoint = Checkpoint::new(holder, fetched, job.extras.checkpoint.clone());
+                let checkpoint = Checkpoint::new(holder, fetched, &job);
                 let held = HeldJob { job, queue: &fetched.queue, dialect };
                 self.attempt(Attempt { fetched, held, checkpoint, started }, holder, slot)?
             }
@@ -112,6 +112,7 @@ impl Executor {
             return Ok(attempt.into_held(false).cancel());
         }
         self.start_unique(&mut attempt.held.job)?;
+        attempt.checkpoint.set_args(&attempt.held.job.args);
 
         let (crashes, extras) = (attempt.fetched.crashes.count, &attempt.held.job.extras);
         if crashes >= POISON_AT {

@@ -5,9 +5,14 @@ use crate::error::Result;
 use crate::job::Start;
 
 pub(crate) trait Holder: Sync {
-    /// Checkpoints are kept as JSON.
     fn load_checkpoint(&self, name: &str) -> Result<Option<String>>;
-    fn save_checkpoint(&self, job: &FetchedJob, name: &str, json: &str) -> Result<()>;
+    fn save_checkpoint(&self, job: &FetchedJob, name: &str, text: &str) -> Result<()>;
+
+    /// Keeps jobs that have no id and the same bytes from sharing a checkpoint, and says whether
+    /// the job now has a claim. A store that gives every job an id is never asked.
+    fn claim_checkpoint(&self, _job: &FetchedJob, _name: &str, only_if_any: bool) -> Result<bool> {
+        Ok(!only_if_any)
+    }
 
     /// Marks a tracked job as running, and says whether it may, which it may unless it is cancelled.
     fn start_tracked(&self, job: &FetchedJob, start: &Start<'_>) -> Result<bool>;

@@ -16,6 +16,7 @@ mod tracking;
 mod workers;
 
 pub(super) use channel::{Channel, Delivery};
+pub(crate) use checkpoint::split_checkpoint;
 pub(super) use context::Surroundings;
 pub use context::{Cancelled, Context};
 pub(crate) use executor::Executor;

@@ -47,17 +47,25 @@ impl Holder for Session {
         self.persist(|| checkpoint::load(&mut self.store.pooled(), name))
     }
 
-    fn save_checkpoint(&self, job: &FetchedJob, name: &str, json: &str) -> Result<()> {
+    fn save_checkpoint(&self, job: &FetchedJob, name: &str, text: &str) -> Result<()> {
         let digest =
             (job.crashes.count > 0).then(|| Sha1::from(&*job.payload).digest().to_string());
         let crashed = digest.as_deref().map(|digest| (&*job.queue, digest));
-        self.while_held(job, "the checkpoint is not saved", |epoch| {
+        let is_cleared = self.while_held(job, "the checkpoint is not saved", |epoch| {
             let session = (&*self.runner.identity.node, epoch);
-            let is_saved = checkpoint::save(&mut self.store.pooled(), session, name, json, crashed);
-            Ok(is_saved?.then_some(()))
+            checkpoint::save(&mut self.store.pooled(), session, name, text, crashed)
         })?;
-        with_fetcher(self, |fetcher, _, now| fetcher.clear_suspicion(job.ticket, now));
+        if is_cleared {
+            with_fetcher(self, |fetcher, _, now| fetcher.clear_suspicion(job.ticket, now));
+        }
         Ok(())
+    }
+
+    fn claim_checkpoint(&self, job: &FetchedJob, name: &str, only_if_any: bool) -> Result<bool> {
+        self.while_held(job, "the checkpoint cannot be used", |epoch| {
+            let session = (&*self.runner.identity.node, epoch);
+            checkpoint::claim(&mut self.store.pooled(), session, &job.queue, name, only_if_any)
+        })
     }
 
     fn start_tracked(&self, job: &FetchedJob, start: &Start<'_>) -> Result<bool> {

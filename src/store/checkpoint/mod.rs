@@ -1,31 +1,42 @@
-//! Checkpoints, which live beside their jobs.
+//! Checkpoints, which live beside their jobs. A write gives nothing once the node's epoch has ended.
 
 use serde_json::json;
 
-use super::transport::{Arguments, Effect, Link, Script};
 use crate::error::Result;
+use crate::store::transport::{Arguments, Effect, Link, Script};
 
-/// The checkpoint of a job that something else has removed goes after this long.
-const TTL_MS: u64 = 400 * 86_400_000;
-
-static SAVE: Script = Script::new(Effect::Writes, "checkpoint/save");
+static CLAIM: Script = Script::new(Effect::Writes, "features/checkpoint/claim");
+static SAVE: Script = Script::new(Effect::Writes, "features/checkpoint/save");
 
 pub(crate) fn load(link: &mut Link, name: &str) -> Result<Option<String>> {
     link.read(redis::cmd("GET").arg(link.key(&format!("reverk:checkpoint:{name}"))))
 }
 
-/// Says whether the node's epoch still stood, without which nothing is written. `crashed` is the
-/// job's queue and SHA-1, if it has a crash record to clear.
+/// Says whether the job, which has no id, now has a claim to the name.
+pub(crate) fn claim(
+    link: &mut Link,
+    (node, epoch): (&str, &str),
+    queue: &str,
+    name: &str,
+    only_if_any: bool,
+) -> Result<Option<bool>> {
+    let request = json!({ "node": node, "epoch": epoch, "queue": queue, "name": name, "only_if_any": only_if_any });
+    link.run(&CLAIM, request)
+}
+
+/// Says whether the job's crash record was cleared. `crashed` is the job's queue and SHA-1, if it
+/// has one.
 pub(crate) fn save(
     link: &mut Link,
     (node, epoch): (&str, &str),
     name: &str,
     checkpoint: &str,
     crashed: Option<(&str, &str)>,
-) -> Result<bool> {
+) -> Result<Option<bool>> {
     let mut arguments = Arguments::default();
     arguments.attach(checkpoint.as_bytes());
     let (queue, digest) = crashed.unzip();
-    let request = json!({ "node": node, "epoch": epoch, "name": name, "ttl_ms": TTL_MS, "queue": queue, "digest": digest });
+    let request =
+        json!({ "node": node, "epoch": epoch, "name": name, "queue": queue, "digest": digest });
     link.run(&SAVE, arguments.with_json(request))
 }

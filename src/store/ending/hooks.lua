@@ -2,7 +2,7 @@
 
 require('unique/on_end')
 require('poison/on_end')
-require('checkpoint/on_end')
+require('features/checkpoint/on_end')
 require('status/hooks')
 require('sequence/hooks')
 require('dependency/refusals')
