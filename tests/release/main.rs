@@ -14,6 +14,7 @@ mod versions;
 
 mod acl;
 mod api;
+mod c80ce06;
 mod command_line;
 mod rolling_deploy;
 mod routes;

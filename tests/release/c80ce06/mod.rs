@@ -1,0 +1,172 @@
+//! Data of every kind, as release c80ce06 stored it, opens whole and runs to its end.
+//!
+//! `store.rs` says what the data is. Its keys are kept in `keys.jsonl`, since building that release
+//! would slow every run of the tests, and `seen.txt` is what the release itself read in them.
+
+mod app;
+
+use std::collections::BTreeSet;
+
+use reverk::admin::{Admin, Place};
+use reverk::{BatchState, Config};
+
+use crate::support::kit::{Log, sorted, wait_until_nothing_is_held};
+use crate::support::{RedisServer, wait_for_value, wait_until};
+
+const KEYS: &str = include_str!("keys.jsonl");
+
+/// These wait for an operator.
+const HELD: [&str; 10] = [
+    "controlled",
+    "group-paused-1",
+    "halted-2",
+    "stopped-2",
+    "retrying-2",
+    "mixed-4",
+    "half-complete",
+    "blocked-plain",
+    "open-complete",
+    "failed-success",
+];
+
+/// In each line, every job runs after the one before it.
+const ORDERS: &str = "
+    plain-1 plain-2 plain-3 half-in-sequence half-success
+    running-1-hangs running-2
+    retrying-1-retries retrying-2
+    twins-1 twins-2 twins-3 twins-4
+    halted-1-dies halted-2 halted-3
+    stopped-1-dies stopped-2
+    mixed-1 mixed-2 mixed-3 mixed-4 mixed-5 mixed-6 mixed-7
+    left-1 left-3
+    group-a-1 group-a-2
+    tracked after-two after-after
+    tracked after-anyway
+    tracked after-delayed
+    tracked dependent-1 dependent-2
+    tracked half-dependent half-complete
+    tracked-hangs after-running
+    tracked-retries mixed-4
+    half-delayed after-half
+    half-retries blocked-1 blocked-2 blocked-success
+    half-retries blocked-deep blocked-complete
+    half-retries blocked-tracked blocked-complete
+    half-retries blocked-delayed blocked-complete
+    open-queued open-success
+    inner-queued inner-success
+    inner-queued outer-success
+    failed-dies failed-success
+    failed-tracked-dies failed-success
+    failed-inner-dies failed-inner-success
+    failed-inner-dies failed-outer-success
+    before-callback callback-in-sequence
+    released-244 released-success";
+
+pub fn stored_data() -> RedisServer {
+    let redis = RedisServer::start();
+    let mut commands = redis::pipe();
+    for line in KEYS.lines() {
+        let (key, command, values, ttl_ms): (String, String, Vec<String>, i64) =
+            serde_json::from_str(line).unwrap();
+        commands.cmd(&command).arg(&key).arg(values);
+        if ttl_ms > 0 {
+            commands.pexpire(&key, ttl_ms);
+        }
+    }
+    commands.exec(&mut redis.connection()).unwrap();
+    redis
+}
+
+/// The words that follow this text anywhere in the keys.
+fn words_after(text: &str) -> BTreeSet<&'static str> {
+    let word = |rest: &'static str| rest.split(['"', '\\']).next();
+    KEYS.split(text).skip(1).filter_map(word).collect()
+}
+
+pub fn assert_is_read_whole(redis: &RedisServer) {
+    let admin = Admin::new(Config::new(redis.url())).unwrap();
+    let ids = words_after("reverk:status:id-").into_iter().map(|id| format!("id-{id}"));
+    let seen = app::describe(&admin, &Vec::from_iter(ids)).unwrap();
+    let lines = |text: &'static str| BTreeSet::from_iter(text.lines());
+    let (today, then) = (lines(seen.clone().leak()), lines(include_str!("seen.txt")));
+    let differences = Vec::from_iter(today.symmetric_difference(&then));
+    assert!(seen == include_str!("seen.txt"), "{differences:#?}");
+}
+
+pub fn assert_runs_to_its_end(redis: &RedisServer) {
+    let config = Config::new(redis.url());
+    let (admin, log) = (Admin::new(config.clone()).unwrap(), Log::new());
+    let runner = app::runner(config, false, log.writer());
+    let node = runner.queues(["default", "later", "long", "controlled"]).start().unwrap();
+    let ran = || {
+        let labels = log.all().into_iter().map(|label| label.replace("job:", ""));
+        Vec::from_iter(labels.filter(|label| label != "done-tick"))
+    };
+    let has_run = |label: &str| ran().iter().any(|other| other == label);
+
+    for label in ["running-2", "after-after", "mixed-2", "released-success", "dropped-complete"] {
+        wait_until(label, || has_run(label));
+    }
+    assert_eq!(Vec::from_iter(HELD.into_iter().filter(|label| has_run(label))), [""; 0]);
+
+    let batches = || admin.batches(0, 100).unwrap();
+    let open = batches().into_iter().find(|batch| batch.state == BatchState::Open).unwrap();
+    admin.client().close_batch(&open.id).unwrap();
+    admin.resume("controlled").unwrap();
+    admin.resume_group("later", "paused").unwrap();
+    admin.retry_all(&Place::Dead).unwrap();
+    let mut to_run = words_after("\"job:");
+    to_run.retain(|label| !label.starts_with("done-") && !label.starts_with("never-"));
+    wait_for_value("jobs that have not run", Vec::<&str>::new(), || {
+        admin.retry_all(&Place::Scheduled).unwrap();
+        admin.retry_all(&Place::Retry).unwrap();
+        let ran = BTreeSet::from_iter(ran());
+        Vec::from_iter(to_run.iter().copied().filter(|label| !ran.contains(*label)))
+    });
+    wait_for_value("batches under way", Vec::<Option<String>>::new(), || {
+        let under_way = batches().into_iter().filter(|batch| batch.ended_at.is_none());
+        Vec::from_iter(under_way.map(|batch| batch.name))
+    });
+    wait_until_nothing_is_held(redis);
+    node.shutdown().unwrap();
+
+    let ran = ran();
+    assert_eq!(sorted(ran.iter().map(String::as_str)), Vec::from_iter(to_run));
+    for order in ORDERS.lines() {
+        let position = |label| ran.iter().position(|other| other == label).expect(label);
+        assert!(order.split_whitespace().map(position).is_sorted(), "{order}: {ran:?}");
+    }
+    let others = batches().into_iter().filter(|batch| batch.state != BatchState::Succeeded);
+    assert_eq!(
+        sorted(others.map(|batch| format!("{} {}", batch.name.unwrap(), batch.state.as_str()))),
+        [
+            "abandoned failed",
+            "cancelled cancelled",
+            "cancelling cancelled",
+            "dropped cancelled",
+            "lost failed"
+        ]
+    );
+    for id in words_after("reverk:status:id-") {
+        let status = admin.client().status(&format!("id-{id}")).unwrap().expect(id);
+        let end = match id {
+            "done-discards" => "discarded",
+            _ if id.starts_with("never-") => "cancelled",
+            _ => "succeeded",
+        };
+        assert_eq!(status.state().as_str(), end, "{id}");
+    }
+    for kind in ["checkpoint", "claims", "unique", "args", "sequence", "group"] {
+        assert_eq!(redis.keys(&format!("reverk:{kind}:*")), [""; 0]);
+    }
+}
+
+#[test]
+fn data_of_every_kind_is_read_whole() {
+    assert_is_read_whole(&stored_data());
+}
+
+#[test]
+fn data_of_every_kind_runs_to_its_end() {
+    assert_runs_to_its_end(&stored_data());
+}
