@@ -3,9 +3,11 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::plan::deck;
+
 pub const USAGE: &str =
     "usage: scripts/chaos [--release] [--seed N] [--jobs N] [--faults N] [--seconds N] [--nodes N]
-                     [--poison N] [--on single|sentinel|cluster|shards] [--trickle]";
+                     [--poison N] [--on single|sentinel|cluster|shards] [--trickle] [--without FAULT]";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Topology {
@@ -29,6 +31,8 @@ pub struct Options {
     pub topology: Topology,
     /// Jobs come one by one, to nodes that are mostly idle, and not in bursts.
     pub is_trickle: bool,
+    /// Kinds of fault to leave out, named as in the report.
+    pub without: Vec<String>,
 }
 
 impl Options {
@@ -43,6 +47,7 @@ impl Options {
             poison: 0,
             topology: Topology::Single,
             is_trickle: false,
+            without: Vec::new(),
         };
         while let Some(flag) = args.next() {
             let mut number = |least: u64, most: u64| {
@@ -59,6 +64,7 @@ impl Options {
                 "--nodes" => options.nodes = number(2, 32)? as usize,
                 "--poison" => poison = Some(number(0, 1_000)?),
                 "--trickle" => options.is_trickle = true,
+                "--without" => options.without.push(args.next().unwrap_or_default()),
                 "--on" => {
                     options.topology = match &*args.next().unwrap_or_default().to_lowercase() {
                         "single" => Topology::Single,
@@ -75,6 +81,10 @@ impl Options {
                 _ => return Err(format!("unknown option {flag}")),
             }
         }
+        let dealt = Vec::from_iter(deck(options.topology).iter().map(|kind| format!("{kind:?}")));
+        if let Some(unknown) = options.without.iter().find(|kind| !dealt.contains(kind)) {
+            return Err(format!("--without takes a kind of fault in this run, not {unknown:?}"));
+        }
         options.jobs = jobs.unwrap_or(if options.is_trickle { 4_000 } else { 40_000 });
         options.poison = poison.unwrap_or(options.faults.div_ceil(30));
         Ok(options)
@@ -87,12 +97,14 @@ impl fmt::Display for Options {
         let Options { seed, jobs, faults, nodes, poison, .. } = self;
         let build = if cfg!(debug_assertions) { "" } else { " --release" };
         let pace = if self.is_trickle { " --trickle" } else { "" };
+        let without =
+            String::from_iter(self.without.iter().map(|kind| format!(" --without {kind}")));
         let (seconds, on) =
             (self.duration.as_secs(), format!("{:?}", self.topology).to_lowercase());
         write!(
             f,
             "scripts/chaos{build} --seed {seed} --jobs {jobs} --faults {faults} --seconds {seconds} \
-             --nodes {nodes} --poison {poison} --on {on}{pace}"
+             --nodes {nodes} --poison {poison} --on {on}{pace}{without}"
         )
     }
 }

@@ -67,7 +67,7 @@ impl FaultKind {
 use FaultKind::*;
 
 /// Dealt round after round, so that even a short run meets every kind.
-fn deck(topology: Topology) -> Vec<FaultKind> {
+pub fn deck(topology: Topology) -> Vec<FaultKind> {
     let of_nodes = [(Kill, 5), (Freeze, 2), (GracefulRestart, 2), (Partition, 1), (Quiet, 1)];
     let of_links = [(LinkCut, 2), (LostReply, 2), (LateRequest, 1), (ProducerLostReply, 1)];
     let others = [(LateWaitAfterKill, 1), (LateWaitAfterFreeze, 1), (ScriptFlush, 1)];
@@ -110,7 +110,8 @@ impl Plan {
             }
             let progress = (index as f64 + rng.f64()) / options.faults as f64;
             let (mut kind, at) = (deck[index % deck.len()], options.duration.mul_f64(progress));
-            if not_before.get(&kind).is_some_and(|earliest| at < *earliest) {
+            let is_left_out = options.without.contains(&format!("{kind:?}"));
+            if is_left_out || not_before.get(&kind).is_some_and(|earliest| at < *earliest) {
                 kind = Kill;
             }
             not_before.insert(kind, at + kind.spacing());

@@ -65,8 +65,9 @@ fn a_request_is_obeyed_once_and_a_repeated_one_again() {
         fleet.admin.quiet("n").unwrap();
         wait_until("the node to be quiet", || node.is_quiet());
         node.unquiet();
-        let beats = fleet.calls("pexpire");
-        wait_until("more heartbeats", || fleet.calls("pexpire") > beats + 2);
+        let deadline = || fleet.redis.query::<u64>(&["HGET", "reverk:nodes", "n"]);
+        let later = deadline() + 3 * BEAT.as_millis() as u64;
+        wait_until("more heartbeats", || deadline() > later);
         assert!(!node.is_quiet());
     }
 }
