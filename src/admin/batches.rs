@@ -3,7 +3,7 @@
 use super::Admin;
 use crate::error::Result;
 use crate::job::{BatchStatus, Workflow};
-use crate::store::{batch, dependency};
+use crate::store::features::{batch, dependency};
 
 impl Admin {
     /// Up to `limit` batches from `offset` on: those under way, newest first, and then those that
@@ -38,6 +38,7 @@ impl Admin {
     /// A job or a batch that is blocked stops waiting for what it comes after. Any other batch
     /// counts its pending members, of which it may have 20,000, as cancelled.
     pub fn release_blocked(&self, id: &str) -> Result<bool> {
-        dependency::release(&mut self.store.pooled(), id)
+        let link = &mut self.store.pooled();
+        Ok(dependency::release(link, id)? || batch::give_up_members(link, id)?)
     }
 }

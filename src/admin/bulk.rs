@@ -93,17 +93,12 @@ impl Admin {
                 break;
             }
             match (change == Change::Retry).then(|| entry.revival(step.read_at)).transpose() {
-                Ok(revival) if chooses(entry) => {
-                    chosen.push((
-                        entry,
-                        Removal { member: &entry.raw, offset: entry.offset, revival },
-                    ));
-                }
+                Ok(revival) if chooses(entry) => chosen.push((entry, revival)),
                 Ok(_) => {}
                 Err(_) => unreadable += 1,
             }
         }
-        let (entries, removals): (Vec<&Entry>, Vec<_>) = chosen.into_iter().unzip();
+        let (entries, revivals): (Vec<&Entry>, Vec<_>) = chosen.into_iter().unzip();
         let (link, mut changed) = (&mut self.link(walk.shard)?, 0);
         for list in entries.chunk_by(|one, other| InGroup::is_same(one.group, other.group)) {
             let deepest = list[list.len() - 1].mark();
@@ -112,7 +107,15 @@ impl Admin {
                     let members = list.iter().map(|entry| entry.raw()).collect();
                     store::delete_queued(link, queue, members, deepest)?
                 }
-                set => store::remove(link, set.location(), None, &removals)?,
+                set if change == Change::Retry => {
+                    let members = list.iter().map(|entry| entry.raw());
+                    let jobs = Vec::from_iter(members.zip(revivals.iter().flatten()));
+                    store::retry(link, set.location(), &jobs)?
+                }
+                set => {
+                    let jobs = list.iter().map(|it| Removal { member: &it.raw, offset: it.offset });
+                    store::remove(link, set.location(), None, &Vec::from_iter(jobs))?
+                }
             };
             walk.note_removed(deepest.group, removed);
             changed += removed;

@@ -9,7 +9,8 @@ use super::cursor::{Cursor, EntryKey};
 use crate::config::Dialect;
 use crate::error::Error;
 use crate::job::{JobRecord, Stored, unreadable};
-use crate::store::admin::{InGroup, Location, Mark, Revival, digest_of};
+use crate::store::admin::{InGroup, Location, Mark, digest_of};
+use crate::store::lifecycle::Revival;
 use crate::text::Printable;
 use crate::time;
 
@@ -223,18 +224,6 @@ impl Entry {
 
     /// The job as it would go back into its queue.
     pub(super) fn revival(&self, now: f64) -> Result<Revival, String> {
-        let stored = Stored::parse(&self.raw)?;
-        let queue = stored.home_queue()?.into_owned();
-        let is_lockless = self.place == Place::Dead;
-        let lock = stored
-            .extras
-            .unique
-            .clone()
-            .filter(|_| is_lockless)
-            .map(|lock| (stored.id().into_owned(), lock));
-        let features = stored.features();
-        let payload =
-            unreadable::unwrap(&stored).unwrap_or_else(|| stored.into_revived(now).into_bytes());
-        Ok(Revival { queue, payload, lock, features })
+        Revival::new(Stored::parse(&self.raw)?, now)
     }
 }

@@ -6,7 +6,7 @@ use super::Admin;
 use crate::config::{Rate, names};
 use crate::error::{Error, Result};
 use crate::store::admin::{self, GroupControl};
-use crate::store::group::operate::{self, GroupReading, Obstacle};
+use crate::store::features::group::operate::{self, GroupReading, Obstacle};
 use crate::time;
 
 const MAX_WEIGHT: u32 = 1000;

@@ -3,8 +3,9 @@
 use super::shards::Slice;
 use super::{Admin, Cursor, Entries, Entry, Filter, Page, Place};
 use crate::error::{Error, Result};
-use crate::store::admin::{self as store, Removal, Revival, Scan, Sieve, Start};
-use crate::store::{Link, group};
+use crate::store::Link;
+use crate::store::admin::{self as store, Removal, Scan, Sieve, Start};
+use crate::store::features::group;
 use crate::text::Printable;
 
 impl Admin {
@@ -42,7 +43,9 @@ impl Admin {
     /// Deletes a listed job, and says whether it was still there. In a queue, Redis has to walk to
     /// it from the nearer end, which in the middle of a million jobs takes tens of milliseconds.
     pub fn delete(&self, entry: &Entry) -> Result<bool> {
-        self.remove(entry, None)
+        let job = Removal { member: &entry.raw, offset: entry.offset };
+        let mut link = self.link(entry.shard)?;
+        Ok(store::remove(&mut link, entry.place.location(), entry.group, &[job])? > 0)
     }
 
     /// Puts a scheduled, retrying or dead job into its queue now, and says whether it was still
@@ -55,7 +58,8 @@ impl Admin {
                 Printable(&reason)
             ))
         })?;
-        self.remove(entry, Some(revival))
+        let mut link = self.link(entry.shard)?;
+        Ok(store::retry(&mut link, entry.place.location(), &[(&entry.raw, &revival)])? > 0)
     }
 
     /// Deletes as many jobs as the place has now, and says how many.
@@ -65,12 +69,6 @@ impl Admin {
             deleted += clear_up_to(&mut *self.link(shard)?, place, total)?;
         }
         Ok(deleted)
-    }
-
-    fn remove(&self, entry: &Entry, revival: Option<Revival>) -> Result<bool> {
-        let job = Removal { member: &entry.raw, offset: entry.offset, revival };
-        let mut link = self.link(entry.shard)?;
-        Ok(store::remove(&mut link, entry.place.location(), entry.group, &[job])? > 0)
     }
 
     pub(super) fn slice(

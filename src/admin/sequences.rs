@@ -2,9 +2,8 @@
 
 use super::{Admin, TrackedJob};
 use crate::error::Result;
-use crate::job::{JobRecord, JobState, Status, Stored};
-use crate::store::cancel;
-use crate::store::sequence::{self, SequenceRow};
+use crate::job::{JobRecord, JobState, Stored};
+use crate::store::features::sequence::{self, SequenceRow};
 
 /// A [sequence](crate::JobOptions::sequence) that has jobs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,7 +79,7 @@ impl Admin {
     pub fn clear_sequence(&self, key: &str) -> Result<u64> {
         let (blocked, mut deleted) = (self.sequence(key, 0, 0)?.total.saturating_sub(1), 0);
         while deleted < blocked {
-            match cancel::clear_sequence_chunk(&mut self.store.pooled(), key, blocked - deleted)? {
+            match sequence::clear_chunk(&mut self.store.pooled(), key, blocked - deleted)? {
                 0 => break,
                 chunk => deleted += chunk,
             }
@@ -88,24 +87,9 @@ impl Admin {
         Ok(deleted)
     }
 
-    /// Goes through every sequence for a blocked job with this id. For a job that is tracked,
-    /// [`tracked`](Self::tracked) says the same at once.
+    /// The blocked job with this id, whether it is tracked or not.
     pub fn find_blocked(&self, id: &str) -> Result<Option<TrackedJob>> {
-        if !self.covers_first_shard() {
-            return Ok(None);
-        }
-        for row in self.all_sequences()? {
-            let mut offset = 1;
-            while offset < row.length {
-                let (_, jobs) =
-                    sequence::page(&mut self.store.pooled(), &row.key, offset, usize::MAX)?;
-                offset = if jobs.is_empty() { row.length } else { offset + jobs.len() as u64 };
-                if let Some(found) = jobs.into_iter().find_map(|raw| blocked(id, raw, &row)) {
-                    return Ok(Some(found));
-                }
-            }
-        }
-        Ok(None)
+        Ok(self.record(id)?.filter(|job| job.status.state() == JobState::Blocked))
     }
 
     /// While sequences come and go, some may be missed or met twice.
@@ -121,15 +105,4 @@ impl Admin {
             }
         }
     }
-}
-
-fn blocked(id: &str, raw: Vec<u8>, row: &SequenceRow) -> Option<TrackedJob> {
-    let job = JobRecord::new(&Stored::parse(&raw).ok().filter(|job| job.id() == id)?);
-    let status = Status {
-        created_at: job.created_at,
-        sequence: Some(row.key.clone()),
-        behind: row.first.as_ref().map(|(id, _)| id.clone()),
-        ..Status::new(id, JobState::Blocked, &job.class, &job.queue)
-    };
-    Some(TrackedJob { status, job: Some(job), raw: Some(raw), due_at: None })
 }

@@ -77,11 +77,11 @@ impl Admin {
             let job = bare(&id, &queue);
             jobs.entry(id).or_insert(job).seen.status = Some(version);
         }
-        for row in self.all_sequences()?.into_iter().filter(|row| !row.is_first_blocked()) {
+        for row in self.all_sequences()?.into_iter().filter(|row| !row.is_first_blocked) {
             let Some((id, queue)) = &row.first else { continue };
             queues.insert(queue.clone());
             let job = jobs.entry(id.clone()).or_insert_with(|| bare(id, queue));
-            (job.sequence, job.halts) = (Some((&row).into()), row.halts);
+            (job.sequence, job.halts) = (Some((&row).into()), row.is_halted());
             job.seen.sequence = Some((row.key, row.version));
         }
         Ok((queues, jobs))

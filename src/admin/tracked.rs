@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use super::Admin;
 use crate::error::Result;
 use crate::job::{JobRecord, Status, Stored};
-use crate::store::status::{self, Whole};
+use crate::store::features::status::{self, Whole};
 use crate::time::from_epoch;
 
 /// All that is known of a [tracked](crate::JobOptions::track) job.
@@ -25,6 +25,11 @@ pub struct TrackedJob {
 impl Admin {
     /// As [`Client::status`](crate::Client::status), with the job itself.
     pub fn tracked(&self, id: &str) -> Result<Option<TrackedJob>> {
+        Ok(self.record(id)?.filter(|found| found.job.as_ref().is_none_or(|job| job.is_tracked)))
+    }
+
+    /// The same for any job that is blocked, too.
+    pub(super) fn record(&self, id: &str) -> Result<Option<TrackedJob>> {
         if !self.covers_first_shard() {
             return Ok(None);
         }

@@ -8,7 +8,7 @@ use super::{Admin, Entry, Filter, Place};
 use crate::error::Result;
 use crate::job::{JobRecord, Stored};
 use crate::store::admin::{self as store, Found, InGroup, Mark, Scan, Sieve, Start};
-use crate::store::unique;
+use crate::store::features::unique;
 
 /// Entries fetched at a time.
 const BATCH: usize = 500;

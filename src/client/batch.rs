@@ -9,7 +9,7 @@ use crate::job::{
     BatchMember, BatchPlan, BatchStatus, Callback, DEFAULT_RETENTION, Ended, IntoJob, Job,
     MIN_RETENTION, NewJob, checked_dependencies, random_hex,
 };
-use crate::store::batch;
+use crate::store::features::batch;
 use crate::text::{Printable, cut};
 use crate::time::bounded;
 
@@ -203,15 +203,6 @@ impl Client {
             })
         });
         pages.flatten()
-    }
-
-    /// Whether this batch, or one around it, has been cancelled.
-    pub(crate) fn is_batch_cancelled(&self, id: &str) -> Result<bool> {
-        match &self.backend {
-            Backend::Redis(store) => batch::is_cancelled(&mut store.for_start(), id),
-            // No member waits there once its batch is cancelled.
-            Backend::Memory(_) => Ok(false),
-        }
     }
 
     fn add_callbacks(&self, callbacks: Vec<NewJob>) -> Result<()> {

@@ -19,15 +19,15 @@ use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::{Encoded, Job, JobOptions, Lock, NewJob, encode_all};
 use crate::store::Store;
-pub(crate) use crate::store::batch::CANCEL_NOTICE;
+use crate::store::features::unique;
+pub(crate) use crate::store::lifecycle::{CANCEL_NOTICE, MOST_CANCELS};
 use crate::store::queue::enqueue::{self, Tick};
-use crate::store::unique;
 
 /// A bulk enqueue goes in steps of this size, so that it never holds Redis for long.
 const STEP_JOBS: usize = 500;
 const STEP_BYTES: usize = 1 << 20;
 /// What a job's status, batch or sequence, and each of its dependencies, counts for in a step.
-const LINK_BYTES: usize = 8 << 10;
+const LINK_BYTES: usize = 4 << 10;
 
 pub(crate) type EnqueueMiddleware =
     Arc<dyn Fn(&mut [NewJob], NextEnqueue<'_>) -> Result<Vec<Enqueued>> + Send + Sync>;
@@ -289,7 +289,7 @@ fn step_length(jobs: &[Encoded<'_>]) -> usize {
     let mut bytes = 0;
     let fits = |job: &&Encoded<'_>| {
         let links = job.extras.as_ref().map_or(0, |extras| {
-            let has_keys = extras.keeps_result() || extras.sequence.is_some();
+            let has_keys = extras.goes_by_id();
             extras.after.len() + usize::from(has_keys)
         });
         bytes += job.payload.len() + links * LINK_BYTES;

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use super::{Backend, Client};
 use crate::error::Result;
 use crate::job::{Status, unknown_job};
-use crate::store::{cancel, status};
+use crate::store::features::status;
+use crate::store::lifecycle;
 use crate::time::bounded;
 
 const CANCEL_REASON: &str = "cancelled on request";
@@ -42,10 +43,19 @@ impl Client {
     /// handler returns: as succeeded if it returns `Ok`, and as cancelled otherwise.
     pub fn cancel(&self, id: &str) -> Result<bool> {
         let was_live = match &self.backend {
-            Backend::Redis(store) => cancel::cancel(&mut store.pooled(), id, CANCEL_REASON)?,
+            Backend::Redis(store) => lifecycle::cancel(&mut store.pooled(), id, CANCEL_REASON)?,
             Backend::Memory(memory) => memory.cancel(id, CANCEL_REASON),
         };
         was_live.ok_or_else(|| unknown_job(id))
+    }
+
+    /// See [`lifecycle::read_cancels`].
+    pub(crate) fn read_cancels(&self, id: Option<&str>) -> Result<Vec<String>> {
+        match &self.backend {
+            Backend::Redis(store) => lifecycle::read_cancels(&mut store.for_start(), id),
+            // No job waits there once it is cancelled.
+            Backend::Memory(_) => Ok(Vec::new()),
+        }
     }
 
     /// In the harness no thread watches for a running job's cancel, so its context asks.

@@ -13,7 +13,8 @@ use parking_lot::Mutex;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::{Status, random_hex, unknown_job};
-use crate::store::{Store, status};
+use crate::store::Store;
+use crate::store::features::status;
 
 /// Mail can be lost, as in a failover, so each thread also looks for itself this often.
 const LOOK_PERIOD: Duration = Duration::from_secs(2);

@@ -1,14 +1,15 @@
 //! Writes new jobs as JSON, within the stated limits.
 
+use std::collections::HashSet;
+
 use super::extras::{Extras, Follower};
 use super::fields::{Fields, MAX_DEPTH, is_deeper_than, json};
+use super::ids::{ID_BYTES, new_id, random_bytes, random_id};
 use super::links::checked_dependencies;
 use super::{DEFAULT_RETRIES, Lock, NewJob, Stored, When};
 use crate::config::{Config, Dialect, names};
 use crate::error::{Error, ErrorKind, Result};
 use crate::time::millis;
-
-const ID_BYTES: usize = 12;
 
 /// A job ready to be stored.
 pub(crate) struct Encoded<'a> {
@@ -23,6 +24,10 @@ pub(crate) struct Encoded<'a> {
     pub extras: Option<Box<Extras>>,
     /// Whether the caller chose the id.
     pub has_chosen_id: bool,
+    /// Whether it was written elsewhere, as by an export.
+    pub is_imported: bool,
+    /// Whether a later job of the same call comes after it.
+    pub is_awaited: bool,
     /// Another digest under which the first release may hold the same lock.
     pub former_digest: Option<String>,
 }
@@ -48,7 +53,13 @@ pub(crate) fn encode_all<'a>(
             }
         })
     };
-    jobs.iter().zip(entropy.chunks(ID_BYTES)).enumerate().map(encode).collect()
+    let encoded = jobs.iter().zip(entropy.chunks(ID_BYTES)).enumerate().map(encode);
+    let mut encoded: Vec<_> = encoded.collect::<Result<_>>()?;
+    let awaited: HashSet<&String> = jobs.iter().flat_map(|job| &job.after).collect();
+    if !awaited.is_empty() {
+        encoded.iter_mut().for_each(|job| job.is_awaited = awaited.contains(&job.id));
+    }
+    Ok(encoded)
 }
 
 fn encode<'a>(
@@ -95,12 +106,12 @@ fn encode<'a>(
         class: &job.class,
         extras: extras.for_effects(),
         has_chosen_id: job.id.is_some(),
-        lock: extras.unique,
-        former_digest: job
-            .options
-            .unique
-            .as_ref()
+        is_imported: job.original.is_some(),
+        is_awaited: false,
+        former_digest: (job.options.unique.as_ref())
+            .filter(|_| extras.group.is_none() && extras.after.is_empty())
             .and_then(|unique| unique.former_digest(&job.class, &job.args)),
+        lock: extras.unique,
     })
 }
 
@@ -200,7 +211,7 @@ fn links_of(job: &NewJob, config: &Config, now: f64, stamp: &str) -> Result<Link
         let message = "a job to enqueue on death may have no delay, expiry, batch or dependency";
         return Err(Error::invalid_job(message));
     }
-    let id = new_id(&random_bytes(ID_BYTES), config.dialect);
+    let id = random_id(config.dialect);
     let Encoded { id, payload, queue, class, extras, .. } =
         encode(follower, id, config, now, stamp)
             .map_err(|error| error.context("the job to enqueue on death"))?;
@@ -219,19 +230,20 @@ fn add_options(extras: &mut Extras, job: &NewJob, (after, on_death): Links, now:
     extras.expires_at =
         options.expires_in.map(|wait| due + wait.as_secs_f64()).or(extras.expires_at);
     extras.backoff = options.backoff.map(|backoff| backoff.0).or(extras.backoff);
-    if let Some(unique) = &options.unique {
-        extras.unique = Some(unique.lock(&job.class, &job.args));
-    }
     extras.track |= options.track;
     extras.keep_ms = options.keep_for.map(millis).or(extras.keep_ms);
     extras.sequence = options.sequence.clone().or(extras.sequence.take());
-    extras.halt_sequence = options.halt_sequence.unwrap_or(extras.halt_sequence);
+    let halts = options.halt_sequence.or(extras.halt_sequence).unwrap_or(true);
+    extras.halt_sequence = extras.sequence.is_some().then_some(halts);
     extras.group = options.group.clone().or(extras.group.take());
     // A copy of a job, as from an export, has no part in the original's batch or workflow.
     (extras.batch, extras.after) = (job.batch.clone(), after);
     (extras.callback, extras.even_if_failed) = (job.callback, job.even_if_failed);
-    // A batch's cancel can reach a job that waits in a sequence only by its status.
-    extras.track |= extras.batch.is_some() && extras.sequence.is_some();
+    if let Some(unique) = &options.unique {
+        let lock = unique.lock(&job.class, &job.args);
+        extras.unique =
+            Some(lock.within(extras.group.as_deref(), &extras.after, job.even_if_failed));
+    }
     extras.on_death = on_death.or(extras.on_death.take());
     extras.meta.clone_from(&job.meta);
     extras.name_needs();
@@ -257,26 +269,6 @@ fn check_size(job: &NewJob, bytes: usize, config: &Config) -> Result<()> {
          elsewhere and pass a reference to it",
         job.class, config.max_job_bytes
     )))
-}
-
-fn new_id(entropy: &[u8], dialect: Dialect) -> String {
-    match dialect {
-        Dialect::Sidekiq => const_hex::encode(entropy),
-        Dialect::Verk => {
-            entropy.iter().fold(0_u64, |id, byte| id << 8 | u64::from(*byte)).to_string()
-        }
-    }
-}
-
-pub(crate) fn random_hex(bytes: usize) -> String {
-    const_hex::encode(random_bytes(bytes))
-}
-
-fn random_bytes(count: usize) -> Vec<u8> {
-    let mut bytes = vec![0; count];
-    // Without one, the standard library could not make a `HashMap` either.
-    getrandom::fill(&mut bytes).expect("the system has a random source");
-    bytes
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::extras::Extras;
-use super::status::Report;
+use super::status::{JobState, Report};
 
 /// What became of a job after a node picked it up.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +47,19 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// The state that the job is in next.
+    pub(crate) fn state(&self) -> JobState {
+        match self {
+            Self::Done => JobState::Succeeded,
+            Self::Retry { .. } => JobState::Retry,
+            Self::Snoozed { .. } | Self::UnknownClass => JobState::Scheduled,
+            Self::Dead { .. } => JobState::Dead,
+            Self::Discarded { .. } => JobState::Discarded,
+            Self::HandedBack => JobState::Enqueued,
+            Self::Cancelled => JobState::Cancelled,
+        }
+    }
+
     pub(crate) fn error(&self) -> Option<&str> {
         match self {
             Self::Retry { error, .. } | Self::Dead { error } | Self::Discarded { error } => {
@@ -87,9 +100,12 @@ pub(crate) struct Ending {
     pub holds_group: bool,
     /// Verk cannot list a set that has fractional scores.
     pub whole_seconds: bool,
-    /// What features have to act on, if anything, and then the job's id.
+    /// What features have to act on, if anything, and then the job's id and class.
     pub extras: Option<Box<Extras>>,
     pub id: String,
+    pub class: String,
+    /// See [`Stored::is_fresh`](super::Stored::is_fresh).
+    pub is_fresh: bool,
     pub report: Option<Box<Report>>,
 }
 
@@ -106,6 +122,8 @@ impl Ending {
             whole_seconds: false,
             extras: None,
             id: String::new(),
+            class: String::new(),
+            is_fresh: false,
             report: None,
         }
     }

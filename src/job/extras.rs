@@ -9,8 +9,17 @@ use super::backoff::Doubling;
 use super::links::Callback;
 
 /// What a job may name in `needs` and still run here.
-pub(crate) const KNOWN_FEATURES: &[&str] =
-    &["unique", "checkpoint", "track", "sequence", "group", "batch", "after", "on_death"];
+pub(crate) const KNOWN_FEATURES: &[&str] = &[
+    "unique",
+    "checkpoint",
+    "track",
+    "sequence",
+    "group",
+    "batch",
+    "after",
+    "on_death",
+    "lifecycle",
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Extras {
@@ -33,9 +42,10 @@ pub(crate) struct Extras {
     pub keep_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sequence: Option<String>,
-    /// Whether the job holds up its sequence while it is in `dead`.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub halt_sequence: bool,
+    /// Whether the job holds up its sequence while it is in `dead`. A job that was stored without
+    /// this does not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub halt_sequence: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
     /// The batch that the job is a member of.
@@ -78,58 +88,46 @@ impl Extras {
         self.track || self.batch.is_some()
     }
 
-    /// The features in use that a node must know in order to run the job.
-    fn features(&self) -> impl Iterator<Item = &'static str> + use<> {
-        let features = [
-            ("track", self.track),
-            ("sequence", self.sequence.is_some()),
-            ("group", self.group.is_some()),
-            ("batch", self.batch.is_some()),
-            ("after", !self.after.is_empty()),
-            ("on_death", self.on_death.is_some()),
-        ];
-        features.into_iter().filter_map(|(name, is_used)| is_used.then_some(name))
+    /// Whether Redis may keep something of the job under its id.
+    pub fn goes_by_id(&self) -> bool {
+        self.keeps_result() || self.sequence.is_some() || self.unique.is_some()
     }
 
-    /// Whether the job has state that only shard 0 keeps.
-    pub fn needs_first_shard(&self) -> bool {
-        self.unique.is_some() || self.features().next().is_some()
+    /// What the job comes after, apart from the batch whose callback it is.
+    pub fn dependencies(&self) -> &[String] {
+        self.after.get(usize::from(self.callback.is_some())..).unwrap_or_default()
     }
 
+    /// Whether the job both waits for others and holds others up, from the moment of its enqueue.
+    pub fn may_close_cycle(&self) -> bool {
+        let links = [!self.after.is_empty(), self.batch.is_some(), self.sequence.is_some()];
+        let is_waiting_callback = self.callback.is_some() && self.after.len() > 1;
+        is_waiting_callback || links.into_iter().filter(|is_used| *is_used).count() > 1
+    }
+
+    /// The shard that keeps the job's features, or nothing if the job may be on any.
+    pub fn home_shard(&self) -> Option<usize> {
+        (self.goes_by_id() || self.group.is_some() || self.on_death.is_some()).then_some(0)
+    }
+
+    /// Names what a node must know in order to run the job.
     pub(super) fn name_needs(&mut self) {
-        for feature in self.features() {
-            if !self.needs.iter().any(|need| need == feature) {
-                self.needs.push(feature.to_owned());
+        let is_linked = self.keeps_result() || self.sequence.is_some() || self.on_death.is_some();
+        for (need, is_used) in [("lifecycle", is_linked), ("group", self.group.is_some())] {
+            if is_used && !self.needs.iter().any(|named| named == need) {
+                self.needs.push(need.to_owned());
             }
         }
     }
 
     /// Whether a success needs only an acknowledgement, which also frees a group's slot.
     pub(super) fn succeeds_plainly(&self) -> bool {
-        self.unique.is_none()
-            && self.checkpoint.is_none()
-            && self.features().all(|name| name == "group")
-    }
-
-    /// The key of the job's sequence, if that is all that its end acts on.
-    pub fn sequence_alone(&self) -> Option<&str> {
-        let is_alone = self.unique.is_none()
-            && self.checkpoint.is_none()
-            && self.features().all(|name| name == "sequence");
-        self.sequence.as_deref().filter(|_| is_alone)
-    }
-
-    /// The job's batch, if no other feature has to hear of its success.
-    pub fn batch_alone(&self) -> Option<&str> {
-        let is_alone =
-            self.unique.is_none() && self.checkpoint.is_none() && self.features().count() == 1;
-        self.batch.as_deref().filter(|_| is_alone)
+        !self.goes_by_id() && self.checkpoint.is_none()
     }
 
     /// The fields for the store to act on as the job moves, unless none calls for that.
     pub fn for_effects(&self) -> Option<Box<Self>> {
-        let has_effects =
-            self.unique.is_some() || self.checkpoint.is_some() || self.features().next().is_some();
+        let has_effects = self.home_shard().is_some() || self.checkpoint.is_some();
         has_effects.then(|| {
             let (meta, later, needs) = Default::default();
             Box::new(Self { meta, later, needs, ..self.clone() })
@@ -143,9 +141,9 @@ impl Extras {
 }
 
 /// A job that features act on, as scripts are told of it.
-#[derive(Serialize)]
 pub(crate) struct Features {
     pub id: String,
+    pub class: String,
     pub extras: Box<Extras>,
 }
 

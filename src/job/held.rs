@@ -145,6 +145,8 @@ impl HeldJob<'_> {
             whole_seconds: payload.is_some()
                 && (self.dialect == Dialect::Verk || self.job.form() == Dialect::Verk),
             id: extras.as_ref().map(|_| self.job.id().into_owned()).unwrap_or_default(),
+            class: extras.as_ref().map(|_| self.job.class.to_string()).unwrap_or_default(),
+            is_fresh: extras.is_some() && self.job.is_fresh(),
             outcome,
             payload,
             wait,

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 pub(crate) const MAX_DEPENDENCIES: usize = 1000;
 
 /// Which of a batch's callbacks a job is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Callback {

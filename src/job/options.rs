@@ -100,7 +100,7 @@ impl JobOptions {
     }
 
     /// Whether the job, if it dies, holds up the rest of its [sequence](Self::sequence) for as long
-    /// as it is in `dead`. Unless this is set, the sequence goes on without it.
+    /// as it is in `dead`. It does by default, so that a retry cannot come out of order.
     pub fn halt_sequence(mut self, halt: bool) -> Self {
         self.halt_sequence = Some(halt);
         self

@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::text::Printable;
 
 pub(crate) const MAX_RESULT_BYTES: usize = 1 << 20;
-/// `status/hooks.lua` has the same two.
+/// `lifecycle/records.lua` has the same two.
 pub(crate) const DEFAULT_RETENTION: Duration = Duration::from_secs(86_400);
 pub(crate) const MIN_RETENTION: Duration = Duration::from_secs(1);
 
@@ -78,7 +78,6 @@ struct StoredProgress {
 }
 
 /// A tracked job that is about to start.
-#[derive(Serialize)]
 pub(crate) struct Start<'a> {
     pub id: &'a str,
     pub node: &'a str,
@@ -87,9 +86,11 @@ pub(crate) struct Start<'a> {
     pub attempt: u32,
 }
 
-/// What an attempt leaves for its job's status, as JSON.
+/// What an attempt leaves for its job's status. The result and the progress are JSON.
 #[derive(Debug, Default)]
 pub(crate) struct Report {
+    pub attempt: u32,
+    pub took: Duration,
     pub result: Option<String>,
     pub progress: Option<String>,
 }

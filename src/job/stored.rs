@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 
 use super::extras::{Extras, Features};
 use super::fields::{Fields, MAX_DEPTH, is_deeper_than, json};
+use super::ids::random_id;
 use crate::config::{Dialect, names};
 use crate::text::cut;
 
@@ -63,7 +64,16 @@ impl<'a> Stored<'a> {
     }
 
     pub fn features(&self) -> Option<Features> {
-        self.extras.for_effects().map(|extras| Features { id: self.id().into_owned(), extras })
+        let extras = self.extras.for_effects()?;
+        Some(Features { id: self.id().into_owned(), class: self.class.to_string(), extras })
+    }
+
+    /// Whether the job has come straight from its enqueue, and never been in a sorted set.
+    pub fn is_fresh(&self) -> bool {
+        // Verk's times are too coarse to tell.
+        self.form() == Dialect::Sidekiq
+            && self.fields.get("enqueued_at") == self.fields.get("created_at")
+            && self.fields.get("failed_at").is_none()
     }
 
     /// The queue that the job returns to from a set.
@@ -208,6 +218,28 @@ impl<'a> Stored<'a> {
             (extras.expires_at, extras.unknown_since, extras.holding_since) = (None, None, None);
         });
         self.into_promoted(now)
+    }
+
+    /// The job in the place of another, among that one's batch, dependencies and sequence.
+    pub fn with_links_of(mut self, other: &Stored<'_>) -> Self {
+        let links = other.extras.clone();
+        self.edit_extras(|extras| {
+            (extras.batch, extras.after, extras.callback) =
+                (links.batch, links.after, links.callback);
+            (extras.sequence, extras.halt_sequence) = (links.sequence, links.halt_sequence);
+            (extras.track, extras.even_if_failed) = (links.track, links.even_if_failed);
+        });
+        self
+    }
+
+    /// The job under a new id, in no batch and after nothing.
+    pub fn into_unlinked_copy(mut self) -> Self {
+        let id = random_id(self.form());
+        self.fields.set("jid", id);
+        self.edit_extras(|extras| {
+            (extras.batch, extras.after, extras.callback) = Default::default()
+        });
+        self
     }
 
     /// The job as it would be after enough failures to make this the given attempt.

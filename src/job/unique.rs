@@ -1,6 +1,6 @@
 //! Unique jobs: what counts as the same job, and the lock that stands for it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -100,6 +100,22 @@ pub(crate) struct Lock {
     pub until_finished: bool,
     #[serde(default)]
     pub newest_wins: bool,
+}
+
+impl Lock {
+    /// A job is a duplicate only of one that will do its work: in the same group, and after the same jobs.
+    pub(super) fn within(
+        self,
+        group: Option<&str>,
+        after: &[String],
+        even_if_failed: bool,
+    ) -> Self {
+        if group.is_none() && after.is_empty() {
+            return self;
+        }
+        let scope = (&self.digest, group, BTreeSet::from_iter(after), even_if_failed);
+        Self { digest: Sha1::from(super::fields::json(&scope)).digest().to_string(), ..self }
+    }
 }
 
 /// How the escapes in strings are hashed.

@@ -2,25 +2,17 @@
 //! of one subject, as functions that take a [`Link`], with their Lua beside them.
 
 pub(crate) mod admin;
-pub(crate) mod batch;
-pub(crate) mod cancel;
-pub(crate) mod checkpoint;
 pub(crate) mod cron;
-pub(crate) mod dependency;
-mod ending;
 pub(crate) mod expiry;
+pub(crate) mod features;
 pub(crate) mod fleet;
-pub(crate) mod group;
+pub(crate) mod lifecycle;
 pub(crate) mod metrics;
 pub(crate) mod poison;
 pub(crate) mod queue;
-pub(crate) mod sequence;
 pub(crate) mod shard;
-pub(crate) mod status;
 pub(crate) mod stranded;
 pub(crate) mod subscription;
 mod transport;
-pub(crate) mod unique;
-pub(crate) mod work;
 
 pub(crate) use transport::{Answer, Interrupter, Link, Pooled, Steadiness, Store};

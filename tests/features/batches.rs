@@ -44,11 +44,12 @@ fn a_large_batch_on_two_nodes_calls_back_once_and_leaves_nothing() {
     assert_eq!(fleet.started.all()[5000..], ["callback"]);
     assert_eq!(fleet.client.batch_results(receipt.id()).map(Result::unwrap).count(), 5000);
     fleet.release("callback");
-    let is_nodes = |key: &String| {
-        ["session", "node", "reaper", "duties", "metrics"].iter().any(|it| key.contains(it))
+    let is_lasting = |key: &String| {
+        let parts = ["session", "node", "reaper", "duties", "metrics"];
+        parts.iter().any(|it| key.contains(it)) || FORMAT_KEYS.contains(&key.as_str())
     };
     wait_for_value("the batch's keys", [""; 0], || {
-        Vec::from_iter(fleet.redis.keys("reverk:*").into_iter().filter(|key| !is_nodes(key)))
+        Vec::from_iter(fleet.redis.keys("reverk:*").into_iter().filter(|key| !is_lasting(key)))
     });
     assert_eq!(fleet.started.len(), 5001);
 }
@@ -62,10 +63,10 @@ fn retrying_a_dead_member_can_still_bring_success() {
     let inner = inner.on_success(on("callbacks", note("success")));
     let inner = inner.push_all([note("a"), doomed("b")]).unwrap();
     fleet.client.close_batch(outer.id()).unwrap();
-    let node = fleet.runner().start().unwrap();
+    let node = fleet.runner().queues(["default", "callbacks"]).start().unwrap();
     assert_eq!(wait_until_complete(&fleet, outer.id()).state, BatchState::Failed);
     node.shutdown().unwrap();
-    assert_eq!(callbacks(&fleet), ["complete"]);
+    assert_eq!(sorted(fleet.started.all()), ["a", "b", "complete"]);
 
     assert_eq!(fleet.admin.retry_all(&Place::Dead).unwrap(), 1);
     for id in [inner.id(), outer.id()] {
@@ -74,8 +75,13 @@ fn retrying_a_dead_member_can_still_bring_success() {
     }
     let mended = reverk::Runner::new(fleet.config());
     let _node = mended.register_untyped("Fail", |_: (String,), _| Ok(())).start().unwrap();
-    assert_eq!(wait_until_complete(&fleet, outer.id()).state, BatchState::Succeeded);
-    assert_eq!(callbacks(&fleet), ["complete", "outer", "success"]);
+    assert_eq!(wait_until_complete(&fleet, inner.id()).state, BatchState::Succeeded);
+    assert_eq!(callbacks(&fleet), ["success"]);
+    assert_eq!(state(&fleet, outer.id()), JobState::Running, "it waits for the callback");
+
+    let _callbacks = fleet.runner().queues(["callbacks"]).start().unwrap();
+    assert_eq!(fleet.started.wait_for_len(5)[3..], ["success", "outer"]);
+    assert_eq!(state(&fleet, outer.id()), JobState::Succeeded);
 }
 
 #[test]
@@ -96,14 +102,16 @@ fn members_that_are_deleted_or_cleared_count_as_cancelled() {
 }
 
 #[test]
-fn members_that_expire_have_no_handler_or_are_trimmed_from_dead_count_as_failed() {
+fn members_that_expire_have_no_handler_or_leave_dead_count_as_failed() {
     let fleet = Fleet::start();
     let expired = note("expired").options(options().expires_in(Duration::ZERO));
-    let id = batch_of(&fleet, [expired, labelled("Unknown", "u"), doomed("a"), doomed("b")]);
-    let runner = fleet.runner().unknown_class_timeout(Duration::ZERO).keep_dead(1, HOUR);
+    let batch = fleet.client.batch().on_complete(on("callbacks", note("complete")));
+    let batch = batch.push_all([expired, labelled("Unknown", "u"), doomed("a"), doomed("b")]);
+    let id = batch.unwrap().id().to_owned();
+    let runner = fleet.runner().unknown_class_timeout(Duration::ZERO);
     let _node = runner.start().unwrap();
     assert_eq!(wait_until_complete(&fleet, &id).failed, 4);
-    assert_eq!(fleet.admin.clear(&Place::Dead).unwrap(), 1);
+    assert_eq!(fleet.admin.clear(&Place::Dead).unwrap(), 4);
     let batch = wait_until_complete(&fleet, &id);
     assert_eq!((batch.total, batch.failed), (4, 4));
     assert_eq!(callbacks(&fleet), ["complete"]);
@@ -135,7 +143,7 @@ fn effects_too_large_for_one_script_are_finished_by_a_node() {
     let _node = fleet.runner().start().unwrap();
     wait_for_value("the last link", JobState::Cancelled, || state(&fleet, "link-1500"));
     fleet.settle_at(1501);
-    wait_until("the work list to be empty", || !fleet.redis.exists("reverk:work"));
+    wait_until("the work list to be empty", || !fleet.redis.exists("reverk:todo"));
 }
 
 #[test]
@@ -150,7 +158,7 @@ fn a_callback_that_cannot_be_enqueued_is_not_lost() {
 }
 
 #[test]
-fn an_operator_releases_what_an_older_worker_left_waiting() {
+fn an_operator_releases_what_another_program_left_waiting() {
     let fleet = Fleet::start();
     let id = batch_of(&fleet, (0..900).map(note));
     fleet.push(note("first").id("first"));
@@ -205,7 +213,7 @@ fn die_long_ago(fleet: &Fleet, id: &str) {
     let node = fleet.runner().start().unwrap();
     wait_for_value("the death", JobState::Dead, || state(fleet, id));
     node.shutdown().unwrap();
-    fleet.redis.run(&["DEL", &format!("reverk:status:{id}"), &format!("reverk:links:{id}")]);
+    fleet.redis.run(&["DEL", &format!("reverk:status:{id}")]);
 }
 
 #[test]
@@ -227,4 +235,78 @@ fn a_retry_does_not_reopen_a_batch_that_has_expired() {
     die_long_ago(&fleet, &id);
     assert_eq!(fleet.admin.retry_all(&Place::Dead).unwrap(), 1);
     assert_eq!(fleet.client.batch_status(&id).unwrap(), None);
+}
+
+#[test]
+fn retrying_a_dead_job_cannot_touch_the_job_that_now_has_its_id() {
+    let fleet = Fleet::start();
+    fleet.push(doomed("old").id("x"));
+    die_long_ago(&fleet, "x");
+    fleet.push(on("gated", note("gate")).id("gate"));
+    fleet.push(note("new").id("x").after("gate"));
+
+    assert_eq!(fleet.admin.retry_all(&Place::Dead).unwrap(), 1);
+    let _node = fleet.runner().start().unwrap();
+    fleet.wait_for_jobs(&Place::Dead, 1);
+    assert_ne!(fleet.entries(&Place::Dead)[0].id(), "x");
+    assert_eq!(state(&fleet, "x"), JobState::Blocked);
+
+    let _gate = fleet.runner().queues(["gated"]).start().unwrap();
+    wait_for_value("the new job", JobState::Succeeded, || state(&fleet, "x"));
+    assert_eq!(fleet.started.all(), ["old", "old", "gate", "new"]);
+}
+
+#[test]
+fn importing_a_dead_job_replaces_it_in_its_batch_its_workflow_and_its_sequence() {
+    let fleet = Fleet::start();
+    let in_turn = |job: NewJob| job.options(options().sequence("k"));
+    let id = batch_of(&fleet, [in_turn(doomed("a").id("a")), in_turn(note("next"))]);
+    fleet.push(on("callbacks", note("after")).after("a"));
+    let _node = fleet.runner().start().unwrap();
+    fleet.wait_for_jobs(&Place::Dead, 1);
+
+    let mended = fleet.entries(&Place::Dead)[0].to_json().replace(r#""Fail""#, r#""Note""#);
+    assert!(!fleet.push(NewJob::from_json(&mended).unwrap()).is_duplicate());
+    assert_eq!(fleet.admin.retry_all(&Place::Dead).unwrap(), 0, "there is no twin");
+    assert_eq!(wait_until_complete(&fleet, &id).state, BatchState::Succeeded);
+    assert_eq!(fleet.started.all(), ["a", "a", "next"]);
+    assert_eq!(callbacks(&fleet), ["after", "complete", "success"]);
+}
+
+#[test]
+fn trimming_spares_the_dead_jobs_that_others_wait_for() {
+    let fleet = Fleet::start();
+    fleet.push(doomed("halts").options(options().sequence("k")));
+    fleet.push(doomed("dependency").id("dependency"));
+    fleet.push(note("kept").after("dependency"));
+    batch_of(&fleet, [doomed("member")]);
+    let _node = fleet.runner().keep_dead(1, HOUR).start().unwrap();
+    fleet.wait_for_processed(3);
+
+    fleet.push_many(20, |n| doomed(&n.to_string()));
+    fleet.wait_for_processed(23);
+    let dead = fleet.entries(&Place::Dead);
+    let labels = sorted(dead.iter().map(|entry| entry.job().unwrap().args_json.clone()));
+    assert_eq!(labels[1..], [r#"["dependency"]"#, r#"["halts"]"#, r#"["member"]"#]);
+}
+
+#[test]
+fn no_key_that_an_unfinished_job_needs_has_an_expiry() {
+    let fleet = Fleet::start();
+    let newest = || options().unique(reverk::Unique::by_key("k").newest_wins());
+    fleet.push(note("done").id("done"));
+    fleet.push(doomed("dead").id("dead"));
+    fleet.push(on("nowhere", note("waits")).id("waits").after("done"));
+    fleet.push(note("x".repeat(10_000)).after("dead"));
+    fleet.push_many(2, |n| on("nowhere", note(n)).options(newest()));
+    batch_of(&fleet, [note("a"), doomed("b")]);
+    batch_of(&fleet, [note("c"), note("d").delay(HOUR), note("e").after("waits")]);
+    let node = fleet.runner().start().unwrap();
+    fleet.wait_for_processed(5);
+    node.shutdown().unwrap();
+
+    let parts = ["status", "body", "batch", "awaits", "dependants", "blocked", "args", "todo"];
+    let keys = parts.iter().flat_map(|part| fleet.redis.keys(&format!("reverk:{part}*")));
+    let expiring = keys.filter(|key| fleet.redis.query::<i64>(&["PTTL", key]) >= 0);
+    assert_eq!(Vec::from_iter(expiring), [""; 0]);
 }

@@ -4,14 +4,14 @@ use reverk::admin::Place;
 use reverk::{JobState, NewJob};
 
 use crate::kit::*;
-use crate::support::{Node, wait_for_value};
+use crate::support::{Node, wait_for_value, wait_until};
 
 fn in_sequence(key: impl ToString, job: NewJob) -> NewJob {
     job.options(options().sequence(key.to_string()))
 }
 
 fn keys(fleet: &Fleet) -> Vec<String> {
-    fleet.redis.query(&["KEYS", "reverk:sequence*"])
+    ["reverk:turns*", "reverk:blocked:*"].iter().flat_map(|keys| fleet.redis.keys(keys)).collect()
 }
 
 #[test]
@@ -81,8 +81,7 @@ fn a_killed_nodes_job_runs_again_before_the_next() {
 #[test]
 fn a_halted_sequence_goes_on_once_its_dead_job_is_deleted_and_not_on_another_death() {
     let fleet = Fleet::start();
-    let halting =
-        |job: NewJob| in_sequence("k", job.options(options().halt_sequence(true).retries(0)));
+    let halting = |job: NewJob| in_sequence("k", job.options(options().retries(0)));
     fleet.client.push_all([fail("a"), note("b")].map(halting)).unwrap();
     let _node = fleet.runner().start().unwrap();
     fleet.wait_for_jobs(&Place::Dead, 1);
@@ -97,9 +96,9 @@ fn a_halted_sequence_goes_on_once_its_dead_job_is_deleted_and_not_on_another_dea
 }
 
 #[test]
-fn a_dead_job_that_is_retried_goes_to_the_end_of_its_sequence() {
+fn a_dead_job_that_does_not_halt_is_retried_at_the_end_of_its_sequence() {
     let fleet = Fleet::start();
-    let jobs = [fail("a").options(options().retries(0)), hold("b"), note("c")];
+    let jobs = [fail("a").options(options().retries(0).halt_sequence(false)), hold("b"), note("c")];
     fleet.client.push_all(jobs.map(|job| in_sequence("k", job))).unwrap();
     let _node = fleet.runner().start().unwrap();
     fleet.wait_for_start("b");
@@ -148,8 +147,10 @@ fn a_queue_of_the_wrong_type_loses_no_job_of_a_sequence() {
         .push_all([note("a"), on("other", note("b"))].map(|job| in_sequence("k", job)))
         .unwrap();
     fleet.redis.run(&["SET", "queue:other", "broken"]);
-    assert_contains(fleet.admin.clear(&Place::queue("default")).unwrap_err(), "queue:other");
-    fleet.redis.run(&["DEL", "queue:other"]);
     assert_eq!(fleet.admin.clear(&Place::queue("default")).unwrap(), 1);
-    assert_eq!(fleet.redis.llen("queue:other"), 1);
+    let node = fleet.runner().start().unwrap();
+    let warning = || node.health().last_warning.unwrap_or_default();
+    wait_until("a complaint", || warning().contains("queue:other"));
+    fleet.redis.run(&["DEL", "queue:other"]);
+    wait_for_value("the next job", 1, || fleet.redis.llen("queue:other"));
 }

@@ -27,8 +27,10 @@ fn many_threads_wait_on_two_connections_and_are_woken_by_the_ends() {
         let client = &fleet.client;
         let wait = |n: usize| scope.spawn(move || client.wait(&(n / 2).to_string(), DEADLINE));
         let waiters = Vec::from_iter((0..THREADS).map(wait));
-        let is_awaited =
-            |n| fleet.redis.query(&["HEXISTS", &format!("reverk:status:{n}"), "waiters"]);
+        let is_awaited = |n| {
+            let record: Vec<u8> = fleet.redis.query(&["GET", &format!("reverk:status:{n}")]);
+            String::from_utf8_lossy(&record).contains("waiters")
+        };
         wait_until("every job to be awaited", || (0..THREADS / 2).all(is_awaited));
         wait_until("one thread to listen", || connections().contains("cmd=blmove"));
         assert!(connections().lines().count() <= before + 2, "{}", connections());
@@ -104,7 +106,7 @@ fn the_job_of_a_killed_node_reads_as_enqueued_and_can_be_cancelled() {
     let fleet = Fleet::start();
     fleet.push(NewJob::untyped("Sleep", &(FOREVER_MS, "a")).unwrap().id("a"));
     let victim = Node::worker(&fleet.redis.url()).heartbeat_ms(STEADY_MS).spawn();
-    victim.wait_for_line("start a");
+    wait_for_value("the state", Some(JobState::Running), || state(&fleet, "a"));
     victim.kill();
     let _reaper = Node::worker(&fleet.redis.url()).heartbeat_ms(STEADY_MS).queues("other").spawn();
     wait_for_value("the state", Some(JobState::Enqueued), || state(&fleet, "a"));
@@ -164,4 +166,50 @@ fn a_status_of_the_wrong_type_keeps_its_job_until_it_is_mended() {
     fleet.redis.run(&["DEL", "reverk:status:a"]);
     wait_for_value("the state", Some(JobState::Succeeded), || state(&fleet, "a"));
     assert_eq!(fleet.started.all(), ["a"]);
+}
+
+#[test]
+fn the_job_of_a_node_that_restarts_under_its_id_reads_as_enqueued_and_can_be_cancelled() {
+    let fleet = Fleet::start();
+    fleet.push(NewJob::untyped("Sleep", &(FOREVER_MS, "a")).unwrap().id("a"));
+    let worker = || Node::worker(&fleet.redis.url()).id("fixed").heartbeat_ms(STEADY_MS).spawn();
+    let victim = worker();
+    wait_for_value("the state", Some(JobState::Running), || state(&fleet, "a"));
+    fleet.admin.pause("default").unwrap();
+    victim.kill();
+
+    let _successor = worker();
+    wait_for_value("jobs in the queue", 1, || fleet.redis.llen("queue:default"));
+    assert_eq!(state(&fleet, "a"), Some(JobState::Enqueued));
+    assert!(fleet.client.cancel("a").unwrap());
+    assert_eq!(state(&fleet, "a"), Some(JobState::Cancelled));
+}
+
+#[test]
+fn no_job_starts_once_its_cancel_has_ended_it() {
+    let fleet = Fleet::start();
+    fleet.push_many(6000, |n| note(n).id(n.to_string()));
+    // More than one answer to a node lists, in a queue that is too long to search.
+    let cancelled = Vec::from_iter((0..120).map(|n| (n * 50).to_string()));
+    thread::scope(|scope| {
+        for id in &cancelled {
+            scope.spawn(|| assert!(fleet.client.cancel(id).unwrap()));
+        }
+    });
+    assert!(cancelled.iter().all(|id| state(&fleet, id) == Some(JobState::Cancelled)));
+
+    let _node = fleet.runner().start().unwrap();
+    wait_until("the cancels to be over", || !fleet.redis.exists("reverk:cancelled"));
+    fleet.settle_at(6000 - 120);
+    assert!(!fleet.started.any(|label| cancelled.contains(label)));
+}
+
+#[test]
+fn an_error_in_a_script_names_its_file_and_line() {
+    let fleet = Fleet::start();
+    fleet.redis.run(&["SET", "reverk:turns", "broken"]);
+    let error = fleet.client.push(note("a").options(options().sequence("k"))).unwrap_err();
+    let source = include_str!("../../src/store/features/sequence/hooks.lua");
+    let line = source.lines().position(|line| line.contains("call('ZCARD', INDEX)")).unwrap() + 1;
+    assert_contains(error, &format!("(ZCARD reverk:turns) at features/sequence/hooks.lua:{line}"));
 }

@@ -1,4 +1,4 @@
-//! While tracked jobs run, publishes their progress and tells them when they are cancelled.
+//! While tracked jobs run, publishes that and their progress, and tells them when they are cancelled.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -6,20 +6,23 @@ use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::runner::common::Duty;
-use crate::runner::pool::Pool;
-use crate::store::{Store, status};
+use crate::runner::pool::{Pool, TrackedRun};
+use crate::store::Store;
+use crate::store::features::status;
 
 const PERIOD: Duration = Duration::from_millis(200);
+/// The longest that a job runs before its status says so.
+const SHORTEST_REST: Duration = Duration::from_millis(50);
 
 pub(in crate::runner) struct Follower {
     store: Arc<Store>,
     pool: Arc<Pool>,
-    looked_at: Instant,
+    looked_at: Option<Instant>,
 }
 
 impl Follower {
     pub fn new(store: &Arc<Store>, pool: &Arc<Pool>) -> Self {
-        Self { store: Arc::clone(store), pool: Arc::clone(pool), looked_at: Instant::now() }
+        Self { store: Arc::clone(store), pool: Arc::clone(pool), looked_at: None }
     }
 }
 
@@ -28,22 +31,35 @@ impl Duty for Follower {
     const NAME: &'static str = "following tracked jobs";
 
     fn tick(&mut self) -> Result<Duration> {
+        let idle = self.looked_at.map_or(PERIOD, |at| at.elapsed());
         // Short jobs come and go between two looks, and cost nothing here.
-        if let Some(rest) = PERIOD.checked_sub(self.looked_at.elapsed()) {
+        if let Some(rest) = SHORTEST_REST.checked_sub(idle) {
             return Ok(rest);
         }
-        self.looked_at = Instant::now();
         let tracking = &self.pool.executor.surroundings.tracking;
         let runs = tracking.runs();
         if runs.is_empty() {
             return Ok(Duration::from_secs(3600));
         }
-        let jobs: Vec<_> = runs.iter().map(|run| (&*run.id, run.take_news())).collect();
-        let verdicts = status::follow(&mut self.store.pooled(), &tracking.node, &jobs)
+        let is_new = |run: &Arc<TrackedRun>| {
+            run.queue.is_some() && !run.is_published.load(Ordering::Relaxed)
+        };
+        if idle < PERIOD && !runs.iter().any(is_new) {
+            return Ok(SHORTEST_REST);
+        }
+        self.looked_at = Some(Instant::now());
+        let told = Vec::from_iter(runs.iter().map(|run| status::Run {
+            id: &run.id,
+            queue: run.queue.as_deref(),
+            attempt: run.attempt,
+            progress: run.take_news().map(|progress| progress.to_json()),
+        }));
+        let verdicts = status::follow(&mut self.store.pooled(), &tracking.node, &told)
             .inspect_err(|_| runs.iter().for_each(|run| run.restore_news()))?;
         for (run, is_cancelled) in runs.iter().zip(verdicts) {
+            run.is_published.store(true, Ordering::Relaxed);
             run.is_cancelled.fetch_or(is_cancelled, Ordering::Relaxed);
         }
-        Ok(PERIOD)
+        Ok(SHORTEST_REST)
     }
 }

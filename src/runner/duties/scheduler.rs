@@ -11,7 +11,7 @@ use crate::runner::common::{Duty, jittered};
 use crate::runner::session::Session;
 use crate::store::fleet::FleetDuty;
 use crate::store::queue::due::{self, Due, Promotion};
-use crate::store::{Link, work};
+use crate::store::{Link, lifecycle};
 use crate::text::Printable;
 
 /// The longest that a newly scheduled job can go unnoticed.
@@ -63,7 +63,7 @@ impl Scheduler {
     }
 
     fn carry_on(&mut self) -> Result<Duration> {
-        let next_in = self.session.warnings.heed(Self::NAME, work::carry_on(&mut self.link)?);
+        let next_in = self.session.warnings.heed(Self::NAME, lifecycle::carry_on(&mut self.link)?);
         Ok(next_in.unwrap_or(POLL).min(POLL))
     }
 

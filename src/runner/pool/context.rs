@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::batches::BatchAnswers;
+use super::cancels::Cancels;
 use super::checkpoint::Checkpoint;
 use super::slot::{MAX_CHECK_IN_CHARS, WorkerSlot};
 use super::thread_state::{StateOwner, ThreadState};
@@ -32,7 +32,7 @@ pub(crate) struct Surroundings {
     pub cancel: Signal,
     pub state_owner: StateOwner,
     pub tracking: Tracking,
-    pub batches: BatchAnswers,
+    pub cancels: Cancels,
 }
 
 impl Surroundings {
@@ -43,7 +43,7 @@ impl Surroundings {
             cancel: Signal::default(),
             state_owner: StateOwner::new(),
             tracking: Tracking::default(),
-            batches: BatchAnswers::default(),
+            cancels: Cancels::default(),
         }
     }
 }

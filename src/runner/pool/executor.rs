@@ -61,7 +61,7 @@ impl Executor {
         let dialect = self.surroundings.client.config().dialect;
         let ending = match Stored::parse(&fetched.payload) {
             // No producer of ours puts it here, where nothing that should follow from its end would.
-            Ok(job) if shard > 0 && job.extras.needs_first_shard() => {
+            Ok(job) if job.extras.home_shard().is_some_and(|home| home != shard) => {
                 let reason = format!(
                     "the job is on shard {shard}, and uses a feature that only shard 0 has: export it, and import it again"
                 );
@@ -108,7 +108,7 @@ impl Executor {
             }
             return Ok(attempt.into_held(true).set_aside(patience, now));
         };
-        if self.is_batch_cancelled(&attempt)? || !self.start_tracked(&attempt, holder)? {
+        if self.is_cancelled(&attempt)? || !self.start_tracked(&attempt, holder)? {
             return Ok(attempt.into_held(false).cancel());
         }
         self.start_unique(&mut attempt.held.job)?;
@@ -135,10 +135,14 @@ impl Executor {
         // A member that is not tracked hears of a cancel through its batch's status.
         let followed =
             job.is_tracked().then(|| job.id().into()).or_else(|| job.extras.batch.clone());
-        let listed = followed.map(|id| self.surroundings.tracking.list(id));
+        let queue = job.is_tracked().then(|| Arc::clone(&attempt.fetched.queue));
+        let (number, started) = (job.attempt(), attempt.started);
+        let listed = followed.map(|id| self.surroundings.tracking.list(id, queue, number));
         let tracked = listed.as_ref().map(|listed| &*listed.run);
         let ending = self.run_handler(attempt, handler, wrapped.is_some(), slot, tracked, &result);
         let report = Report {
+            attempt: number,
+            took: started.elapsed(),
             result: result.into_inner().filter(|_| ending.outcome == Outcome::Done),
             progress: tracked.and_then(TrackedRun::progress).map(|progress| progress.to_json()),
         };
@@ -188,10 +192,14 @@ impl Executor {
         }
     }
 
-    fn is_batch_cancelled(&self, attempt: &Attempt<'_>) -> Result<bool> {
-        let Some(batch) = &attempt.held.job.extras.batch else { return Ok(false) };
-        let Surroundings { client, batches, .. } = &self.surroundings;
-        batches.is_cancelled(client, batch, attempt.started)
+    fn is_cancelled(&self, attempt: &Attempt<'_>) -> Result<bool> {
+        let job = &attempt.held.job;
+        if !job.extras.keeps_result() {
+            return Ok(false);
+        }
+        let id = job.is_tracked().then(|| job.id());
+        let Surroundings { client, cancels, .. } = &self.surroundings;
+        cancels.is_cancelled(client, (id.as_deref(), job.extras.batch.as_deref()), attempt.started)
     }
 
     /// Says whether the job may start, which it may unless it has been cancelled.

@@ -14,6 +14,9 @@ pub(crate) trait Holder: Sync {
         Ok(!only_if_any)
     }
 
-    /// Marks a tracked job as running, and says whether it may, which it may unless it is cancelled.
-    fn start_tracked(&self, job: &FetchedJob, start: &Start<'_>) -> Result<bool>;
+    /// Marks a tracked job as running, and says whether it may. Only the harness does so at once: a
+    /// node spares its jobs the round trip, and publishes those that last.
+    fn start_tracked(&self, _: &FetchedJob, _: &Start<'_>) -> Result<bool> {
+        Ok(true)
+    }
 }

@@ -1,6 +1,6 @@
 //! The threads that run handlers, and all that a handler sees. A [`Source`] feeds them.
 
-mod batches;
+mod cancels;
 mod channel;
 mod checkpoint;
 mod context;
@@ -28,4 +28,5 @@ pub use middleware::Next;
 pub(crate) use slot::{FetchedJob, Ticket, WorkerSlot};
 pub(super) use source::Source;
 pub use thread_state::ThreadState;
+pub(super) use tracking::TrackedRun;
 pub(super) use workers::Pool;

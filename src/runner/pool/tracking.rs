@@ -28,6 +28,10 @@ struct Running {
 
 pub(crate) struct TrackedRun {
     pub id: String,
+    /// Absent for a member that is not tracked, and that is followed by its batch's id.
+    pub queue: Option<Arc<str>>,
+    pub attempt: u32,
+    pub is_published: AtomicBool,
     pub is_cancelled: AtomicBool,
     /// With whether it has changed since it was published.
     progress: Mutex<Option<(Progress, bool)>>,
@@ -41,9 +45,9 @@ pub(super) struct Listed<'a> {
 }
 
 impl Tracking {
-    pub(super) fn list(&self, id: String) -> Listed<'_> {
-        let (is_cancelled, progress) = Default::default();
-        let run = Arc::new(TrackedRun { id, is_cancelled, progress });
+    pub(super) fn list(&self, id: String, queue: Option<Arc<str>>, attempt: u32) -> Listed<'_> {
+        let (is_published, is_cancelled, progress) = Default::default();
+        let run = Arc::new(TrackedRun { id, queue, attempt, is_published, is_cancelled, progress });
         let mut running = self.running.lock();
         running.serials += 1;
         let serial = running.serials;

@@ -11,10 +11,10 @@ use super::host::with_fetcher;
 use super::lease::Term;
 use super::state::{End, Message, Session};
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::{Ending, Start};
+use crate::job::Ending;
 use crate::runner::common::RetryWait;
 use crate::runner::pool::{Delivery, FetchedJob, Holder, Source, Ticket};
-use crate::store::{checkpoint, status};
+use crate::store::features::checkpoint;
 
 impl Source for Session {
     fn may_start(&self, delivery: &Delivery, now: Instant) -> bool {
@@ -66,14 +66,6 @@ impl Holder for Session {
             let session = (&*self.runner.identity.node, epoch);
             checkpoint::claim(&mut self.store.pooled(), session, &job.queue, name, only_if_any)
         })
-    }
-
-    fn start_tracked(&self, job: &FetchedJob, start: &Start<'_>) -> Result<bool> {
-        let ask = |epoch: Option<&str>| status::start(&mut self.store.for_start(), start, epoch);
-        match ask(None)? {
-            Some(may_start) => Ok(may_start),
-            None => self.while_held(job, "the job is not started", |epoch| ask(Some(epoch))),
-        }
     }
 }
 

@@ -11,7 +11,7 @@ use super::host::with_fetcher;
 use super::state::{Message, Session};
 use crate::error::Result;
 use crate::store::Link;
-use crate::store::group::signal::await_signal;
+use crate::store::features::group::signal::await_signal;
 use crate::store::queue::messages::{LONGEST_WAIT, Watch};
 use crate::store::queue::watch::watch;
 

@@ -4,7 +4,7 @@
 use super::page::{Scan, Start, Stretch, stretch_of_one};
 use super::place::{InGroup, Location, Mark, STEP_BYTES, STEP_JOBS};
 use crate::error::Result;
-use crate::store::group::operate::seek;
+use crate::store::features::group::operate::seek;
 use crate::store::transport::Link;
 
 /// Reads a bounded stretch of a place.

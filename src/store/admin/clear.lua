@@ -3,12 +3,10 @@
 -- Request: the place, jobs and bytes (the most to delete), last? (a mark past which not to).
 -- Reply: how many were deleted.
 
-require('ending/hooks')
+local delete = require('lifecycle/delete')
 local locate = require('admin/marks').locate
 local from_place = require('admin/places').from_place
 local place = require('admin/places').place
-local deleted_job = require('shared/effects').deleted_job
-local end_jobs = require('shared/effects').end_jobs
 local gather = require('shared/lists').gather
 
 allow_over_maxmemory()
@@ -19,9 +17,7 @@ if request.last then
 end
 local jobs = gather(from_place(0), most, request.bytes, true)
 if #jobs == 0 then return 0 end
-local endings = {}
-for i, job in ipairs(jobs) do endings[i] = deleted_job(job, request.queue, request.set) end
-end_jobs(endings, function()
-  if request.queue then call('LTRIM', place, 0, -#jobs - 1) else call('ZREM', place, unpack(jobs)) end
-end)
+local list = delete.prepare(jobs, request.queue, request.set)
+if request.queue then call('LTRIM', place, 0, -#jobs - 1) else call('ZREM', place, unpack(jobs)) end
+delete.apply(list, request.set)
 return #jobs

@@ -5,13 +5,11 @@
 -- ARGV after the request: the jobs.
 -- Reply: size; deleted (indexes among the jobs); further?, the offset at which to look for the rest.
 
-require('ending/hooks')
+local delete = require('lifecycle/delete')
 local look_around = require('admin/marks').look_around
 local note_taken_out = require('admin/places').note_taken_out
 local place = require('admin/places').place
 local place_size = require('admin/places').place_size
-local deleted_job = require('shared/effects').deleted_job
-local end_jobs = require('shared/effects').end_jobs
 
 allow_over_maxmemory()
 local wanted = {}
@@ -20,25 +18,25 @@ for i = 2, #ARGV do
   table.insert(wanted[ARGV[i]], i - 2)
 end
 
-local offsets, deleted, endings = {}, {}, {}
+local offsets, deleted, members = {}, {}, {}
 local status, further = look_around(request.mark, function(job, offset)
   local index = wanted[job] and table.remove(wanted[job])
   if not index then return false end
   table.insert(offsets, offset)
   table.insert(deleted, index)
-  table.insert(endings, deleted_job(job, request.queue))
+  table.insert(members, job)
   return #offsets == #ARGV - 1
 end)
 
 local size = place_size()
 if #offsets > 0 then
-  end_jobs(endings, function()
-    local tombstone, is_near_front = '\0deleted\0' .. now(), offsets[1] * 2 < size
-    for _, offset in ipairs(offsets) do
-      call('LSET', place, whole((is_near_front and 0 or size) - 1 - offset), tombstone)
-    end
-    call('LREM', place, is_near_front and -#offsets or #offsets, tombstone)
-    note_taken_out(#offsets)
-  end)
+  local list = delete.prepare(members, request.queue)
+  local tombstone, is_near_front = '\0deleted\0' .. now(), offsets[1] * 2 < size
+  for _, offset in ipairs(offsets) do
+    call('LSET', place, whole((is_near_front and 0 or size) - 1 - offset), tombstone)
+  end
+  call('LREM', place, is_near_front and -#offsets or #offsets, tombstone)
+  note_taken_out(#offsets)
+  delete.apply(list)
 end
 return named({ size = size, deleted = deleted, further = status == 'further' and further or nil })

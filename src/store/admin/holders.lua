@@ -4,7 +4,7 @@
 -- Reply: for as many of the queues as it came to, 1 if the job may be there or else 0.
 
 local may_be_wanted = require('admin/sieve').may_be_wanted
-local grouped_size = require('group/backlog').grouped_size
+local grouped_size = require('features/group/backlog').grouped_size
 local from_right = require('shared/lists').from_right
 local gather = require('shared/lists').gather
 

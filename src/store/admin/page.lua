@@ -16,8 +16,8 @@ local place = require('admin/places').place
 local place_size = require('admin/places').place_size
 local may_be_wanted = require('admin/sieve').may_be_wanted
 local sieve = require('admin/sieve').sieve
-local grouped_size = require('group/backlog').grouped_size
-local groups_of = require('group/groups').groups_of
+local grouped_size = require('features/group/backlog').grouped_size
+local groups_of = require('features/group/groups').groups_of
 local gather = require('shared/lists').gather
 
 local size = place_size()

@@ -1,7 +1,7 @@
 -- The request names a place by `queue`, or by `set` (schedule, retry or dead) and newest_first.
 -- With `group`, a serial, it is that group's list in the queue; if there is none, it is empty.
 
-local groups_of = require('group/groups').groups_of
+local groups_of = require('features/group/groups').groups_of
 local from_right = require('shared/lists').from_right
 
 local place = request.queue and key('queue', request.queue) or key(request.set)

@@ -4,8 +4,8 @@
 -- Reply: for each queue read, { size, when the next job was enqueued or nil, paused, limit or nil,
 --   rate or nil, processed, failed, complaint }.
 
-local enqueued_at_of = require('group/backlog').enqueued_at_of
-local longest_waiting = require('group/backlog').longest_waiting
+local enqueued_at_of = require('features/group/backlog').enqueued_at_of
+local longest_waiting = require('features/group/backlog').longest_waiting
 
 local queue, complaint
 local bytes_left = request.bytes

@@ -6,9 +6,8 @@ use serde_json::json;
 
 use super::place::{InGroup, Location, Mark, STEP_BYTES, STEP_JOBS};
 use crate::error::Result;
-use crate::job::{Features, Lock};
+use crate::store::lifecycle::{self, Revival};
 use crate::store::transport::{Arguments, Effect, Link, Named, Script};
-use crate::store::unique::LockArgument;
 
 static CLEAR: Script = Script::new(Effect::Writes, "admin/clear");
 static DELETE_QUEUED: Script = Script::new(Effect::Writes, "admin/delete_queued");
@@ -17,17 +16,6 @@ static REMOVE: Script = Script::new(Effect::Writes, "admin/remove");
 pub(crate) struct Removal<'a> {
     pub member: &'a [u8],
     pub offset: u64,
-    /// Absent to delete the job.
-    pub revival: Option<Revival>,
-}
-
-/// A job as it goes back into a queue.
-pub(crate) struct Revival {
-    pub queue: String,
-    pub payload: Vec<u8>,
-    /// Its id, and a lock to take again if it is free.
-    pub lock: Option<(String, Lock)>,
-    pub features: Option<Features>,
 }
 
 /// Says how many of the jobs were still there.
@@ -37,21 +25,22 @@ pub(crate) fn remove(
     group: Option<InGroup>,
     jobs: &[Removal<'_>],
 ) -> Result<u64> {
-    let mut arguments = Arguments::default();
-    let mut described = Vec::with_capacity(jobs.len());
-    for job in jobs {
-        let revival = job.revival.as_ref();
-        let lock = revival.and_then(|revival| revival.lock.as_ref());
-        described.push(json!({
-            "member": arguments.attach(job.member),
-            "offset": job.offset,
-            "queue": revival.map(|revival| &revival.queue),
-            "payload": revival.map(|revival| arguments.attach(&revival.payload)),
-            "features": revival.map(|revival| &revival.features),
-            "lock": lock.map(|(id, lock)| LockArgument::new(id, lock)),
-        }));
+    let blobs = jobs.iter().map(|job| job.member).collect();
+    let offsets = Vec::from_iter(jobs.iter().map(|job| job.offset));
+    let request = location.with_group(group, json!({ "offsets": offsets }));
+    link.run(&REMOVE, Arguments { blobs, ..Arguments::default() }.with_json(request))
+}
+
+/// Sends jobs from a set to their queues now, and says how many were still there.
+pub(crate) fn retry(
+    link: &mut Link,
+    location: Location<'_>,
+    jobs: &[(&[u8], &Revival)],
+) -> Result<u64> {
+    match location {
+        Location::Set(set) | Location::NewestOf(set) => lifecycle::retry(link, set, jobs),
+        Location::Queue(_) => Ok(0),
     }
-    link.run(&REMOVE, arguments.with_json(location.with_group(group, json!({ "jobs": described }))))
 }
 
 /// Deletes jobs that were read in one stretch of one list of a queue, of which `deepest` marks the last, and

@@ -7,8 +7,8 @@ local control_keys = require('admin/unused').control_keys
 local lapse_unused = require('admin/unused').lapse_unused
 local queue_exists = require('admin/unused').queue_exists
 local unused = require('admin/unused').unused
-local groups_of = require('group/groups').groups_of
-local set_for_group = require('group/settings').set_for_group
+local groups_of = require('features/group/groups').groups_of
+local set_for_group = require('features/group/settings').set_for_group
 
 allow_over_maxmemory()
 lapse_unused()

@@ -2,8 +2,8 @@
 
 local left = require('queue/take').left
 local sweep_slots = require('fleet/slots').sweep_slots
-local record_slots = require('group/slots').record_slots
-local begin_turns = require('group/turns').begin_turns
+local record_slots = require('features/group/slots').record_slots
+local begin_turns = require('features/group/turns').begin_turns
 local crash_records = require('poison/crashes').crash_records
 local crashes_key = require('poison/crashes').crashes_key
 local move_jobs = require('queue/take').move_jobs

@@ -1,6 +1,5 @@
 //! Moving jobs out of `schedule` and `retry` when their time comes.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::json;
@@ -8,8 +7,8 @@ use serde_json::json;
 use crate::config::{DeadLimits, Dialect};
 use crate::error::Result;
 use crate::job::Features;
-use crate::store::ending::DeadArgument;
-use crate::store::transport::{Answer, Arguments, Effect, Link, Named, Script};
+use crate::store::lifecycle::{DeadArgument, JobTable, WORK_KEY};
+use crate::store::transport::{Answer, Effect, Link, Named, Script};
 use crate::time;
 
 static DUE: Script = Script::new(Effect::Reads, "queue/due");
@@ -42,7 +41,7 @@ pub(crate) struct Backlog {
 /// On an idle fleet this one command is all. It counts a key as often as it is named, so the work
 /// list outweighs both sets.
 pub(crate) fn backlog(link: &mut Link) -> Result<Backlog> {
-    let keys = ["schedule", "retry", "reverk:work", "reverk:work", "reverk:work"];
+    let keys = ["schedule", "retry", WORK_KEY, WORK_KEY, WORK_KEY];
     let count: u8 = link.read(redis::cmd("EXISTS").arg(&keys.map(|name| link.key(name))))?;
     Ok(Backlog { has_jobs: !matches!(count, 0 | 3), has_work: count >= 3 })
 }
@@ -61,23 +60,18 @@ pub(crate) fn promote(
     jobs: &[Promotion<'_>],
     dead: DeadLimits,
 ) -> Result<Answer<usize>> {
-    let mut arguments = Arguments::default();
+    let mut table = JobTable::default();
     for job in jobs {
-        arguments.attach(job.member);
-        arguments.attach(job.payload.as_bytes());
+        table.add_stored(job.queue.as_deref(), job.features.as_ref());
+        table.attach("member", job.member);
+        table.attach("bytes", job.payload.as_bytes());
     }
-    let featured: BTreeMap<usize, &Features> = (1..)
-        .zip(jobs)
-        .filter_map(|(number, job)| Some((number, job.features.as_ref()?)))
-        .collect();
     let request = json!({
         "set": set,
-        "featured": featured,
         "dead": DeadArgument::from(dead),
         "whole_seconds": link.config().dialect == Dialect::Verk,
-        "queues": jobs.iter().map(|job| job.queue.as_deref().unwrap_or("")).collect::<Vec<_>>(),
     });
-    let mut reply: Named = link.run(&PROMOTE, arguments.with(&request))?;
+    let mut reply: Named = link.run(&PROMOTE, table.into_arguments(request))?;
     let moved = reply.take("moved")?;
     reply.answer(moved)
 }

@@ -7,7 +7,7 @@ use redis::{Cmd, Value, cmd};
 
 use super::common::queue_key;
 use crate::error::Result;
-use crate::store::group::signal::signal_key;
+use crate::store::features::group::signal::signal_key;
 use crate::store::transport::{Effect, Link};
 
 const QUEUES_PER_COMMAND: usize = 128;

@@ -4,26 +4,24 @@
 -- Request: id, is_dead, status? (its version), sequence? (its key and version).
 -- Reply: 1, or 0 if the job has moved.
 
-require('ending/hooks')
-local first_in_sequence = require('sequence/entries').first_in_sequence
-local end_job = require('shared/effects').end_job
-local read_job = require('shared/effects').read_job
-local status_key = require('status/records').status_key
-local status_version = require('stranded/version').status_version
+require('migration/gate').pass()
+local finish = require('lifecycle/finish')
+local jobs = require('lifecycle/jobs')
+local place = require('lifecycle/place')
+local records = require('lifecycle/records')
+local turns = require('features/sequence/turns')
 
 allow_over_maxmemory()
 local id, sequence = request.id, request.sequence
-if request.status and status_version(id) ~= request.status then return 0 end
-local job
+local job = records.get(id)
+if request.status and (not job or whole(job.changed_at) ~= request.status) then return 0 end
 if sequence then
-  job = first_in_sequence(sequence[1])
-  if not job or job.id ~= id or call('ZSCORE', key('reverk:sequences'), sequence[1]) ~= sequence[2] then return 0 end
-else
-  local bytes = call('HGET', status_key(id), 'job')
-  -- Of a cancelled job, only the status is left to end.
-  job = bytes and read_job(bytes) or { id = id, extras = { track = true } }
+  if call('LINDEX', turns.key(sequence[1]), 0) ~= id then return 0 end
+  if call('ZSCORE', turns.INDEX, sequence[1]) ~= sequence[2] then return 0 end
 end
+job = job or jobs.new({}, { id = id, sequence = sequence[1] })
 job.outcome = request.is_dead and 'dead' or 'succeeded'
 job.error = request.is_dead and 'died on a worker that keeps no status' or nil
-end_job(job)
+place.check_features({ job })
+finish.finish(finish.apply_cancels({ job }))
 return 1

@@ -16,6 +16,10 @@ use super::socket::Socket;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 
+/// A script raises this before it has changed anything: see `migration/gate.lua`.
+const UNMIGRATED: &str = "UNMIGRATED data";
+static MIGRATE: Script = Script::new(Effect::Writes, "migration/step");
+
 const SHORTEST_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One command, perhaps led by another that is harmless to repeat.
@@ -134,6 +138,20 @@ impl Link {
         arguments: impl Into<Arguments<'a>>,
     ) -> Result<T> {
         let arguments = arguments.into();
+        match self.run_once(script, &arguments) {
+            Err(error) if error.to_string().contains(UNMIGRATED) => {
+                while !self.run_once::<bool>(&MIGRATE, &serde_json::json!({}).into())? {}
+                self.run_once(script, &arguments)
+            }
+            result => result,
+        }
+    }
+
+    fn run_once<T: FromRedisValue>(
+        &mut self,
+        script: &Script,
+        arguments: &Arguments<'_>,
+    ) -> Result<T> {
         let mut send = |verb: &str, body: &str| {
             let mut command = cmd(verb);
             command.arg(body).arg(1).arg(&self.namespace.anchor).arg(&arguments.request[..]);

@@ -23,6 +23,6 @@ pub(super) use link::Request;
 pub(crate) use link::{Interrupter, Link};
 pub(crate) use reply::Answer;
 pub(super) use reply::{Named, names, refusal};
-pub(super) use script::{Arguments, Effect, Script};
+pub(super) use script::{Arguments, Effect, Script, without_nulls};
 pub(super) use shards::{RECORD as SHARDS_RECORD, compare_counts};
 pub(crate) use store::{Pooled, Store};

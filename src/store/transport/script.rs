@@ -55,9 +55,8 @@ impl<'a> Arguments<'a> {
     }
 
     /// As `with`, dropping nulls: Lua would read them as true.
-    pub fn with_json(self, mut request: serde_json::Value) -> Self {
-        drop_nulls(&mut request);
-        self.with(&request)
+    pub fn with_json(self, request: serde_json::Value) -> Self {
+        self.with(&without_nulls(request))
     }
 }
 
@@ -65,6 +64,11 @@ impl From<serde_json::Value> for Arguments<'_> {
     fn from(request: serde_json::Value) -> Self {
         Self::default().with_json(request)
     }
+}
+
+pub(crate) fn without_nulls(mut value: serde_json::Value) -> serde_json::Value {
+    drop_nulls(&mut value);
+    value
 }
 
 fn drop_nulls(value: &mut serde_json::Value) {

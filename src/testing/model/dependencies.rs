@@ -95,6 +95,8 @@ impl State {
         let has_died = matches!(outcome, Outcome::Dead { .. } | Outcome::Discarded { .. });
         if let Some(follower) = extras.on_death.as_ref().filter(|_| has_died) {
             self.enqueue(&Encoded {
+                is_awaited: false,
+                is_imported: false,
                 id: follower.id.clone(),
                 payload: follower.job.clone(),
                 queue: &follower.queue,

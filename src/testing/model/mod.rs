@@ -315,7 +315,7 @@ impl State {
         }
         self.statuses.settle(id, extras, outcome, report, self.clock.now());
         if let Some(key) = &extras.sequence
-            && !(is_dead && extras.halt_sequence)
+            && !(is_dead && extras.halt_sequence == Some(true))
             && let Some(next) = self.sequences.advance(key, id)
         {
             self.place(next);

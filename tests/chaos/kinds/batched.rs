@@ -104,8 +104,8 @@ impl Kind for Batched {
             "reverk:batch*",
             "reverk:awaits:*",
             "reverk:dependants:*",
-            "reverk:links:*",
-            "reverk:work",
+            "reverk:blocked:*",
+            "reverk:todo",
         ]
     }
 

@@ -59,7 +59,7 @@ impl Kind for Sequenced {
     }
 
     fn waits_in(&self) -> &'static [&'static str] {
-        &["reverk:sequence:*"]
+        &["reverk:turns*"]
     }
 
     fn check(

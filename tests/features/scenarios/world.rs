@@ -62,7 +62,7 @@ impl World {
                         break;
                     }
                     let waits =
-                        ["schedule", "retry", "reverk:work"].map(|set| fleet.waits(set)).concat();
+                        ["schedule", "retry", "reverk:todo"].map(|set| fleet.waits(set)).concat();
                     let step = waits.into_iter().fold(left, f64::min).max(0.0);
                     age(fleet, step);
                     left -= step;
@@ -100,14 +100,14 @@ fn is_idle(fleet: &Fleet) -> bool {
         return #redis.call('KEYS', 'queue:*') + #redis.call('KEYS', 'inprogress:*')
           + redis.call('ZCOUNT', 'schedule', 0, now) + redis.call('ZCOUNT', 'retry', 0, now)
           + redis.call('ZCOUNT', 'reverk:group-turns:default', 0, (now + 1) * 1e6)
-          + redis.call('ZCOUNT', 'reverk:work', 0, now)";
+          + redis.call('ZCOUNT', 'reverk:todo', 0, now)";
     fleet.redis.query::<u64>(&["EVAL", COUNT_WORK, "0"]) == 0
 }
 
 /// Redis's clock cannot be moved, so every due time and expiry is brought nearer instead.
 fn age(fleet: &Fleet, seconds: f64) {
     const AGE: &str = "
-        for _, set in ipairs({ 'schedule', 'retry', 'reverk:work', 'reverk:batches-ended' }) do
+        for _, set in ipairs({ 'schedule', 'retry', 'reverk:todo', 'reverk:batches-ended' }) do
           for _, job in ipairs(redis.call('ZRANGE', set, 0, -1)) do
             redis.call('ZINCRBY', set, -ARGV[1], job)
           end

@@ -57,3 +57,6 @@ pub fn assert_contains(text: impl ToString, part: &str) {
 pub fn error_of(job: &JobRecord) -> &str {
     job.error_message.as_deref().expect("the job has failed")
 }
+
+/// The keys that stay once any job with features has been stored, and say what format it has.
+pub const FORMAT_KEYS: [&str; 3] = ["reverk:format", "reverk:sequences", "reverk:work"];

@@ -1,0 +1,143 @@
+-- The keys of one queue's groups, and what keeps them in step. docs/redis-layout.md lists them.
+--
+-- A group that has jobs is in `index`, `backlogs` and `turns`. Its score in `turns` is the moment
+-- from which it may go next, so that one set has both the order of turns and every wait.
+
+local groups_by_queue = {}
+local function groups_of(queue)
+  if groups_by_queue[queue] then return groups_by_queue[queue] end
+  -- Both a queue's name and a group's may have colons.
+  local stem = #queue .. ':' .. queue .. ':'
+  local groups = {
+    queue = queue, is_list = {},
+    lists = key('reverk:group', stem), rate_logs = key('reverk:group-rate-log', stem),
+    slots = key('reverk:group-slots', stem), mark = key('reverk:grouped', queue), index = key('reverk:groups', queue),
+    -- Nodes go on waiting for grouped jobs for this long after the last.
+    LINGER_MS = 10000,
+  }
+  for _, name in ipairs({ 'turns', 'backlogs', 'state', 'signal', 'holds', 'holders', 'settings', 'limit', 'rate' }) do
+    groups[name] = key('reverk:group-' .. name, queue)
+  end
+  groups_by_queue[queue] = groups
+
+  -- A command on many members, of which `unpack` takes only so many at once.
+  function groups.call_all(command, target, members)
+    for first = 1, #members, 2000 do call(command, target, unpack(members, first, math.min(#members, first + 1999))) end
+  end
+
+  -- Microseconds by Redis's clock, but never the same twice and never going back.
+  function groups.tick()
+    local last = groups.time or math.max(math.floor(now() * 1e6), tonumber(call('HGET', groups.state, 'clock')) or 0)
+    groups.time = last + 1
+    return groups.time
+  end
+
+  -- Raises whatever error a change to the groups could meet.
+  function groups.check()
+    if groups.is_checked then return end
+    for _, set in ipairs({ groups.index, groups.backlogs, groups.turns }) do call('ZCARD', set) end
+    call('LLEN', groups.signal)
+    groups.tick()
+    groups.is_checked = true
+  end
+
+  -- Wakes one idle node, whose fetch wakes the next if it leaves a group that may go.
+  function groups.wake_node()
+    if call('LLEN', groups.signal) == 0 then call('LPUSH', groups.signal, '1') end
+  end
+
+  -- Has these groups looked at again, if they are waiting for anything.
+  function groups.reconsider(names)
+    local time, changed = whole(groups.time or groups.tick()), 0
+    for first = 1, #names, 1000 do
+      local members = {}
+      for i = first, math.min(#names, first + 999) do
+        members[2 * (i - first) + 1], members[2 * (i - first) + 2] = time, names[i]
+      end
+      changed = changed + call('ZADD', groups.turns, 'XX', 'LT', 'CH', unpack(members))
+    end
+    if changed > 0 then groups.wake_node() end
+  end
+
+  -- Records that `removed` jobs have left the groups `shrunk`, each of which has name and length.
+  function groups.note_removed(shrunk, removed)
+    local lengths, emptied = {}, {}
+    for _, group in ipairs(shrunk) do
+      if group.length > 0 then
+        lengths[#lengths + 1] = group.length
+        lengths[#lengths + 1] = group.name
+      else
+        emptied[#emptied + 1] = group.name
+      end
+    end
+    groups.call_all('ZADD', groups.backlogs, lengths)
+    call('HINCRBY', groups.state, 'size', whole(0 - removed))
+    if #emptied == 0 then return end
+    for _, set in ipairs({ groups.index, groups.backlogs, groups.turns }) do groups.call_all('ZREM', set, emptied) end
+    if call('EXISTS', groups.index) == 1 then return end
+    call('DEL', groups.state, groups.signal)
+    call('PEXPIRE', groups.mark, groups.LINGER_MS)
+  end
+
+  -- Puts jobs, each with group and bytes, at the back of their groups' lists or at the front. Either
+  -- way the first of them is taken first.
+  function groups.push(jobs, is_front)
+    groups.check()
+    local by_name, names, lengths, begun = {}, {}, {}, {}
+    for i = 1, #jobs do
+      local job = jobs[is_front and #jobs + 1 - i or i]
+      local bytes = by_name[job.group]
+      if bytes then bytes[#bytes + 1] = job.bytes else by_name[job.group], names[#names + 1] = { job.bytes }, job.group end
+    end
+    for i, name in ipairs(names) do
+      local length = call(is_front and 'RPUSH' or 'LPUSH', groups.lists .. name, unpack(by_name[name]))
+      lengths[2 * i - 1], lengths[2 * i] = length, name
+      if length == #by_name[name] then begun[#begun + 1], begun[#begun + 2] = whole(groups.tick()), name end
+    end
+    groups.call_all('ZADD', groups.backlogs, lengths)
+    local size = call('HINCRBY', groups.state, 'size', #jobs)
+    if #begun == 0 then return end
+    groups.call_all('ZADD', groups.index, begun)
+    groups.call_all('ZADD', groups.turns, begun)
+    call('HSET', groups.state, 'clock', whole(groups.time))
+    -- This takes away the mark's expiry.
+    if size == #jobs then call('SET', groups.mark, call('GET', groups.mark) or '0') end
+    groups.wake_node()
+  end
+
+  return groups
+end
+
+-- Adds jobs that are ready to run to their groups: at the back, or if they are handed back at the front.
+--
+-- While a queue has no mark, idle nodes wait on its plain list alone. So the job that brings the
+-- mark goes there, and each node that it wakes hands it on to the next, until a fetch moves it to
+-- the front of its group. The mark says until when other grouped jobs wait for that.
+local function add_to_groups(queue, jobs, is_handed_back)
+  local groups, plain = groups_of(queue), key('queue', queue)
+  local awaited_until, first = tonumber(call('GET', groups.mark)), 1
+  if not awaited_until and call('EXISTS', key('verk_nodes')) == 1 and (is_handed_back or call('LLEN', plain) == 0) then
+    awaited_until = now() * 1000 + 500
+    call('SET', groups.mark, whole(awaited_until))
+    if not is_handed_back then
+      call('RPUSH', plain, jobs[1].bytes)
+      first = 2
+    end
+  end
+  if is_handed_back and (awaited_until or 0) > now() * 1000 then
+    for i = #jobs, 1, -1 do call('RPUSH', plain, jobs[i].bytes) end
+  elseif jobs[first] then
+    groups.push({ unpack(jobs, first) }, is_handed_back)
+  end
+end
+
+-- Raises whatever error `add_to_groups` could meet.
+local function check_group(queue, name)
+  local groups = groups_of(queue)
+  if groups.is_list[name] then return end
+  if not groups.is_checked then call('STRLEN', groups.mark) end
+  groups.check()
+  groups.is_list[name] = call('LLEN', groups.lists .. name)
+end
+
+return { groups_of = groups_of, check_group = check_group, add_to_groups = add_to_groups }

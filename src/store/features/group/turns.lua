@@ -1,0 +1,166 @@
+local delete_after = require('expiry/later').delete_after
+local groups_of = require('features/group/groups').groups_of
+local common_terms = require('features/group/limits').common_terms
+local obstacle_of = require('features/group/limits').obstacle_of
+local read_groups = require('features/group/limits').read_groups
+local slot_holders = require('features/group/slots').slot_holders
+local sort_strays = require('features/group/strays').sort_strays
+
+-- One fetch from a queue that has groups, for a node that wants up to `most` jobs. Gives:
+--   ungrouped   how many jobs at the front of the plain list are known to have no group
+--   is_ready()  whether a group may have a job to give
+--   take(...)   see below
+--   finish()    the ms until a group may go: 0 for now, -1 if time alone will not bring that
+local function begin_turns(queue, node, most)
+  local groups, MOST_GROUPS = groups_of(queue), 600
+  groups.check()
+  local holders = slot_holders(groups)
+  local turns = { ungrouped = sort_strays(groups, math.max(1, most)) }
+  local awaited_ms = (tonumber(call('GET', groups.mark)) or 0) - now() * 1000
+  local state = call('HMGET', groups.state, 'size', 'limits', 'turn', 'turn_used', 'odd')
+  local turn, turn_used = state[3], tonumber(state[4]) or 0
+
+  -- When the queue's limits for groups change, every waiting group is looked at again. None is put
+  -- back to wait until that is done, so that it comes to an end.
+  local common = common_terms(groups)
+  local limits, is_reviewing = (common.limit or '') .. ' ' .. (common.rate or ''), false
+  if state[1] and state[2] ~= limits then
+    local waiting = call('ZRANGEBYSCORE', groups.turns, whole(groups.tick()), '+inf', 'LIMIT', 0, 2000)
+    groups.reconsider(waiting)
+    is_reviewing = #waiting == 2000
+    call('HSET', groups.state, 'clock', whole(groups.time), 'limits', is_reviewing and '' or limits)
+  end
+
+  local function wait_ms()
+    local first = call('ZRANGEBYSCORE', groups.turns, '-inf', '(+inf', 'WITHSCORES', 'LIMIT', 0, 1)[2]
+    return first and math.ceil(math.max(0, awaited_ms, (first - groups.time) / 1000)) or -1
+  end
+
+  function turns.is_ready() return wait_ms() == 0 end
+
+  -- The groups whose turns come next, and whether there are no others. Those that turn out to have
+  -- to wait are scored so on the way.
+  local function next_groups(wanted, time)
+    local open, left = {}, math.min(MOST_GROUPS, math.ceil(20000 / (#holders + 1)))
+    local count = math.min(wanted, left)
+    while #open < wanted and left > 0 do
+      local names = call('ZRANGEBYSCORE', groups.turns, '-inf', whole(time), 'LIMIT', #open, count)
+      local waits, gone = {}, {}
+      for _, group in ipairs(read_groups(groups, names, holders, node)) do
+        local obstacle, ends = obstacle_of(groups, group, time)
+        if group.length == 0 then
+          gone[#gone + 1] = group
+        elseif obstacle then
+          waits[#waits + 1] = ends and whole(ends) or '+inf'
+          waits[#waits + 1] = group.name
+        else
+          open[#open + 1] = group
+        end
+      end
+      groups.call_all('ZADD', groups.turns, waits)
+      -- Someone has deleted the list by hand.
+      for _, group in ipairs(gone) do groups.note_removed({ group }, call('ZSCORE', groups.backlogs, group.name) or 0) end
+      if #names < count then return open, true end
+      left = left - count
+      count = math.min(2 * count, left)
+    end
+    return open, false
+  end
+
+  local function record(served, jobs, time)
+    local scores, slots, stamp = {}, {}, whole(time)
+    for i, group in ipairs(served) do
+      local count = group.mine + group.taken
+      -- Redis is slow to print a number.
+      slots[2 * i - 1], slots[2 * i] = group.name, count == 1 and '1' or count
+      if group.length > 0 and group.next_turn then
+        scores[#scores + 1] = group.next_turn
+        scores[#scores + 1] = group.name
+      end
+      local terms = group.terms
+      if terms.rate then
+        local log, length = groups.rate_logs .. group.name, 0
+        for _ = 1, group.taken do length = call('LPUSH', log, stamp) end
+        if length > terms.most then call('LTRIM', log, '0', terms.most - 1) end
+        delete_after(log, terms.period + 1)
+      end
+    end
+    call('SADD', groups.holders, node)
+    local own = groups.slots .. node
+    if #served > 32 then
+      -- Redis searches a compact hash from end to end, and a long field makes it a table for good.
+      -- This one is no group's key, since it is not text.
+      local filler = string.rep('\255', 65)
+      call('HSET', own, filler, '0', slots[1], slots[2])
+      call('HDEL', own, filler)
+    end
+    groups.call_all('HSET', own, slots)
+    groups.call_all('ZADD', groups.turns, scores)
+    call('HSET', groups.state, 'clock', whole(groups.time), 'turn', turn or '', 'turn_used', turn_used)
+    groups.note_removed(served, jobs)
+  end
+
+  -- Moves up to `wanted` jobs to the node's `list`, but leaves half for the ungrouped jobs. Fills in
+  -- the reply's jobs and groups, and returns their bytes. A rate's starts are not spent on a
+  -- prefetch, which begins after `unprefetched` jobs: that sets is_saturated.
+  function turns.take(list, wanted, unprefetched, most_bytes, reply)
+    if is_reviewing or awaited_ms > 0 or not state[1] then return 0 end
+    if turns.ungrouped > 0 then
+      local odd = state[5] == '1' and 0 or 1
+      if wanted % 2 == 1 then call('HSET', groups.state, 'odd', odd) end
+      wanted = wanted - math.min(turns.ungrouped, math.floor((wanted + odd) / 2))
+    end
+    local time = groups.tick()
+    local round, is_everyone = next_groups(wanted, time)
+    if #round == 0 then return 0 end
+    require_command('LPUSH', '')
+
+    local jobs, names, served, size, bytes = {}, {}, {}, 0, 0
+    -- A turn is as many jobs as the group's weight, and may span fetches. Says if it can have another.
+    local function take_turn(group)
+      local used = group.name == turn and turn_used or 0
+      while size < wanted and bytes < most_bytes do
+        turns.is_saturated = group.terms.rate and size >= unprefetched
+        if turns.is_saturated then wanted = size break end
+        local job = redis.call('RPOP', group.list)
+        size, bytes, used = size + 1, bytes + #job, used + 1
+        jobs[size], names[size] = job, group.name
+        if group.taken == 0 then served[#served + 1] = group end
+        group.taken, group.length = group.taken + 1, group.length - 1
+        local obstacle, ends = obstacle_of(groups, group, time)
+        if obstacle or group.length == 0 or used >= group.terms.weight then
+          group.next_turn = ends and whole(ends) or obstacle and '+inf' or whole(groups.tick())
+          turn = nil
+          return not obstacle and group.length > 0
+        end
+        turn, turn_used = group.name, used
+      end
+    end
+    repeat
+      local again = {}
+      for _, group in ipairs(round) do
+        if take_turn(group) then again[#again + 1] = group end
+      end
+      round = again
+    until #round == 0 or not is_everyone
+    if size == 0 then return 0 end
+
+    call('LPUSH', list, unpack(jobs))
+    reply.jobs, reply.groups = jobs, names
+    record(served, size, time)
+    return bytes
+  end
+
+  function turns.finish()
+    local wait = wait_ms()
+    if wait == 0 then groups.wake_node() else call('DEL', groups.signal) end
+    if wait < 0 and call('EXISTS', groups.index) == 0 and call('PTTL', groups.mark) == -1 then
+      call('PEXPIRE', groups.mark, groups.LINGER_MS)
+    end
+    return wait
+  end
+
+  return turns
+end
+
+return { begin_turns = begin_turns }

@@ -1,0 +1,22 @@
+-- Every feature's hooks, and the field or note that gives a job the feature. `lifecycle/hooks.lua`
+-- describes the hooks. A feature's file runs only if some job of the script has the feature.
+
+local function feature(name, field, load, needs_no_id)
+  return { name = name, field = field, load = load, needs_no_id = needs_no_id }
+end
+
+return {
+  feature('status', 'waiters', function() return require('features/status/hooks') end),
+  feature('batch', 'is_batch', function() return require('features/batch/batch') end),
+  feature('member', 'batch', function() return require('features/batch/member') end),
+  feature('callback', 'callback_of', function() return require('features/batch/callback') end),
+  feature('dependant', 'after', function() return require('features/dependency/dependant') end),
+  feature('dependency', 'dependants', function() return require('features/dependency/dependency') end),
+  feature('on_death', 'on_death', function() return require('features/dependency/on_death') end, true),
+  feature('sequence', 'sequence', function() return require('features/sequence/hooks') end),
+  feature('unique', 'unique', function() return require('features/unique/hooks') end),
+  feature('duplicate', 'is_followed', function() return require('features/unique/duplicate') end),
+  feature('stand_in', 'stands_for', function() return require('features/unique/stand_in') end),
+  feature('group', 'group', function() return require('features/group/hooks') end, true),
+  feature('checkpoint', 'checkpoint', function() return require('features/checkpoint/hooks') end, true),
+}

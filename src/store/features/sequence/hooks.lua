@@ -1,0 +1,157 @@
+-- A job in a sequence. Its condition is that those before it have ended.
+
+local jobs = require('lifecycle/jobs')
+local records = require('lifecycle/records')
+local turns = require('features/sequence/turns')
+local work = require('lifecycle/work')
+
+local sequence = {}
+local INDEX = turns.INDEX
+
+-- By sequence, the id of its first job or false; and of its second, while that is known.
+local firsts, seconds = {}, {}
+
+local function read(name)
+  local ids = call('LRANGE', turns.key(name), '0', '1')
+  firsts[name], seconds[name] = ids[1] or false, ids[2] or false
+end
+
+local function first_of(name)
+  if firsts[name] == nil then read(name) end
+  return firsts[name]
+end
+
+local function is_first(job) return first_of(job.sequence) == job.id end
+
+function sequence.holder(job) return is_first(job) and job.id end
+
+local is_checked
+function sequence.check(list)
+  is_checked = is_checked or call('ZCARD', INDEX)
+  for _, job in ipairs(list) do first_of(job.sequence) end
+end
+
+local function name_of(job) return job.sequence end
+
+-- A job that has its turn keeps it. Any other goes to the end.
+local function join(list)
+  local by_name, names = jobs.sort_by(list, name_of)
+  local begun, time = {}, nil
+  for _, name in ipairs(names) do
+    local first, ids, is_begun = first_of(name), {}, false
+    for _, job in ipairs(by_name[name]) do
+      if job.id == first then is_begun = true else ids[#ids + 1] = job.id end
+    end
+    if #ids > 0 then call('RPUSH', turns.key(name), unpack(ids)) end
+    firsts[name], seconds[name] = first or ids[1], nil
+    if is_begun or not first then
+      time = time or string.format('%.6f', now())
+      begun[#begun + 1], begun[#begun + 2] = time, name
+    end
+  end
+  if #begun > 0 then call('ZADD', INDEX, unpack(begun)) end
+end
+
+-- A batch's callback is stored before the members, which may be in its sequence. So it joins late,
+-- when nothing else holds it.
+function sequence.admit(list)
+  local joining = {}
+  for _, job in ipairs(list) do
+    if job.callback_of and not is_first(job) then records.note(job, 'joins_late', true) else joining[#joining + 1] = job end
+    if job.notes.pins then records.pin(job, 'halts', false) end
+  end
+  join(joining)
+end
+sequence.revive, sequence.promote = sequence.admit, sequence.admit
+
+function sequence.take_turn(list, hold)
+  for _, job in ipairs(list) do
+    if job.notes.joins_late then
+      records.note(job, 'joins_late', nil)
+      join({ job })
+    end
+    if first_of(job.sequence) ~= job.id then hold(job) end
+  end
+end
+
+function sequence.behind(job)
+  local first = not job.notes.joins_late and first_of(job.sequence)
+  return first ~= job.id and first
+end
+
+function sequence.waits_for(job, add, sharing)
+  if job.notes.joins_late or job.callback_of and not job.state then return end
+  for _, id in ipairs(call('LRANGE', turns.key(job.sequence), 0, 49)) do
+    if id == job.id then return end
+    add(id)
+  end
+  for _, other in ipairs(sharing('sequence', job.sequence)) do
+    if other == job then return end
+    if not other.callback_of then add(other.id) end
+  end
+end
+
+function sequence.clash(job, other)
+  if other.notes.joins_late and other.sequence == job.sequence and not job.callback_of then
+    return 'the callback ' .. other.id .. ' will join sequence ' .. job.sequence .. ' behind this job, which waits for it'
+  end
+end
+
+local function leave_line(job)
+  local list = turns.key(job.sequence)
+  seconds[job.sequence] = nil
+  if call('LINDEX', list, -1) == job.id then return call('RPOP', list) end
+  -- LREM may have to walk the whole list.
+  work.spend(call('LLEN', list) / 2000)
+  call('LREM', list, 1, job.id)
+end
+
+local function pass_turns(list)
+  local emptied = {}
+  for _, job in ipairs(list) do
+    local name = job.sequence
+    if first_of(name) == job.id then
+      if seconds[name] == nil then read(name) end
+      call('LTRIM', turns.key(name), '1', '-1')
+      firsts[name], seconds[name] = seconds[name], nil
+      if firsts[name] then work.add('review', firsts[name]) else emptied[#emptied + 1] = name end
+    elseif job.state == 'cancelled' then
+      leave_line(job)
+    end
+    if job.notes.pins then records.pin(job, 'halts', false) end
+  end
+  if #emptied > 0 then call('ZREM', INDEX, unpack(emptied)) end
+end
+
+local function halts(job) return job.halts and is_first(job) end
+
+local function is_halting(job) return halts(job) and call('ZSCORE', INDEX, job.sequence) == turns.HALTED end
+local function resume(job) call('ZADD', INDEX, string.format('%.6f', now()), job.sequence) end
+
+function sequence.finish(list)
+  local leaving = {}
+  for _, job in ipairs(list) do
+    if job.state == 'dead' and halts(job) then
+      records.pin(job, 'halts', true)
+      call('ZADD', INDEX, turns.HALTED, job.sequence)
+    elseif not job.notes.joins_late then
+      -- Sidekiq's tools retry a dead job without a word to its sequence.
+      if job.notes.pins and is_halting(job) then resume(job) end
+      leaving[#leaving + 1] = job
+    end
+  end
+  pass_turns(leaving)
+end
+
+sequence.spares = is_halting
+
+function sequence.forget(list)
+  for _, job in ipairs(list) do
+    if is_halting(job) then
+      resume(job)
+      pass_turns({ job })
+    end
+  end
+end
+
+return sequence

@@ -1,0 +1,25 @@
+-- What `duplicate.lua` leaves in a duplicate's place.
+
+local finish = require('lifecycle/finish')
+local records = require('lifecycle/records')
+local is_cancelled = require('lifecycle/cancelled').is_cancelled
+
+local stand_in = {}
+
+function stand_in.refuse(list, step)
+  for _, job in ipairs(list) do
+    if not step[job.stands_for] and is_cancelled(job.stands_for) then
+      return 'job ' .. job.stands_for .. ' has been cancelled, and keeps its id until a node has stopped or dropped it'
+    end
+  end
+end
+
+function stand_in.start(list)
+  for _, job in ipairs(list) do
+    local holder = records.get(job.stands_for)
+    job.outcome, job.error, job.may_return, job.result = 'succeeded', nil, nil, holder and records.body(holder)
+  end
+  finish.finish(list)
+end
+
+return stand_in

@@ -1,0 +1,11 @@
+-- Runs just before a unique job starts, so that a duplicate is either seen by this attempt or
+-- becomes a job of its own. The newest arguments stay until the job is over, in case of a crash.
+--
+-- Request: id, digest, release.
+-- Reply: the newest arguments, or nil.
+
+local locks = require('features/unique/locks')
+
+if request.release and locks.owns(request.digest, request.id) then call('DEL', locks.key(request.digest)) end
+local args = redis.pcall('GET', locks.args_key(request.id))
+return type(args) == 'string' and args

@@ -1,0 +1,82 @@
+-- Refuses a new job that would wait for itself. The walk goes back from the job through all that it
+-- waits for, and gives up after a thousand jobs; `doctor` finds the cycles that are left.
+--
+-- Features say what waits for what:
+--   waits_for(job, add, sharing)  Calls add(id) for each that must end before the job starts, and
+--                                 add(id, true) for a batch that must start first. `sharing(field, value)`
+--                                 lists the new jobs before this one that have this value.
+--   waits_to_end(job, add, sharing)  The same, for what a batch waits for once it has started.
+--   holds_up(job)                 The id of a batch that cannot end before this job has.
+--   clash(job, other)             Why the new job may not wait for the other, whatever lies between them.
+
+local hooks = require('lifecycle/hooks')
+local jobs = require('lifecycle/jobs')
+local records = require('lifecycle/records')
+
+local cycles = {}
+local visits_left = 1000
+
+local function held_up_by(job)
+  local ids, id = {}, hooks.ask('holds_up', job)
+  while id and not ids[id] do
+    ids[id] = true
+    id = records.get(id) and hooks.ask('holds_up', records.get(id))
+  end
+  return ids
+end
+
+-- `seen` has what earlier walks for the same batch and sequence have found harmless.
+local function walk(job, step, sharing, seen)
+  local held_up, queue, at = held_up_by(job), {}, 1
+  local function follow(waiter, via, is_start)
+    hooks.ask(is_start and 'waits_for' or 'waits_to_end', waiter, function(id, is_for_start)
+      local name = is_for_start and '\255' .. id or id
+      if not seen[name] and id ~= job.id then
+        seen[name], queue[#queue + 1] = true, { id = id, via = via or id, is_start = is_for_start }
+      end
+    end, sharing)
+  end
+  follow(job, nil, true)
+  while queue[at] and visits_left > 0 do
+    local link = queue[at]
+    if held_up[link.id] and not link.is_start then
+      return link.via .. ' cannot end before batch ' .. link.id
+    end
+    local other = step[link.id] or records.get(link.id)
+    if other and not jobs.IS_ENDED[other.state] then
+      local clash = hooks.ask('clash', job, other)
+      if clash then return clash end
+      follow(other, link.via, true)
+      if not link.is_start then follow(other, link.via, false) end
+    end
+    at, visits_left = at + 1, visits_left - 1
+  end
+end
+
+function cycles.refusal(list, step)
+  local before, by_field, seen = {}, {}, {}
+  local function sharing(field, value)
+    local index = by_field[field] or { read = 0, lists = {} }
+    by_field[field] = index
+    for i = index.read + 1, #before do
+      local shared = before[i][field]
+      if shared then
+        index.lists[shared] = index.lists[shared] or {}
+        table.insert(index.lists[shared], before[i])
+      end
+    end
+    index.read = #before
+    return index.lists[value] or {}
+  end
+  for _, job in ipairs(list) do
+    if job.may_close_cycle and visits_left > 0 then
+      local scope = (hooks.ask('holds_up', job) or '') .. '\255' .. (job.sequence or '')
+      seen[scope] = seen[scope] or {}
+      local cause = walk(job, step, sharing, seen[scope])
+      if cause then return 'it would make a cycle: ' .. cause end
+    end
+    before[#before + 1] = job
+  end
+end
+
+return cycles

@@ -1,0 +1,100 @@
+-- Every path by which a job ends goes through here.
+
+local hooks = require('lifecycle/hooks')
+local records = require('lifecycle/records')
+local IS_ENDED = require('lifecycle/jobs').IS_ENDED
+local in_use = require('lifecycle/jobs').in_use
+local add_distinct = require('shared/sets').add_distinct
+
+local finish = {
+  -- The ids of the jobs and batches that have been asked to stop and are still somewhere, by when.
+  CANCELLED = key('reverk:cancelled'),
+}
+
+local function clear_cancel(job)
+  redis.pcall('ZREM', finish.CANCELLED, job.id)
+  records.note(job, 'cancel', nil)
+  records.pin(job, 'left behind', false)
+end
+
+local time
+-- Returns the job's bytes as they are stored.
+function finish.bury(bytes, whole_seconds)
+  time = time or now()
+  return add_distinct(key('dead'), whole_seconds and math.floor(time) or time, whole_seconds, bytes)
+end
+
+-- Each job has an `outcome`, and any of error, result and may_return. One that dies has its `bytes`.
+-- A cancelled job that `is_left_behind` keeps its mark, which is all that stops it from running.
+function finish.finish(list)
+  for _, job in ipairs(list) do
+    if job.state == 'blocked' then require('lifecycle/blocked').remove(list) break end
+  end
+  for _, job in ipairs(list) do
+    local outcome, body, may_return = job.outcome, job.result, job.may_return
+    if outcome == 'dead' and job.bytes then
+      body, may_return = finish.bury(job.bytes, job.whole_seconds), true
+    elseif may_return then
+      body = records.body(job)
+      records.pin(job, 'kept', outcome == 'cancelled')
+    end
+    records.set(job, outcome, body)
+    job.is_moved = true
+    if job.error or may_return or next(job.notes) then
+      records.note(job, 'error', job.error)
+      records.note(job, 'may_return', may_return or nil)
+      records.note(job, 'epoch', nil)
+      if job.is_left_behind then records.pin(job, 'left behind', true) elseif job.notes.cancel then clear_cancel(job) end
+    end
+  end
+  hooks.call('finish', list)
+end
+
+-- Jobs that had ended are gone for good: dead or kept ones, and cancelled ones that were left behind.
+function finish.forget(list)
+  for _, job in ipairs(list) do
+    job.body, job.size, job.is_moved = nil, 0, true
+    records.note(job, 'may_return', nil)
+    records.pin(job, 'kept', false)
+    if job.notes.cancel then clear_cancel(job) end
+    records.changed(job)
+  end
+  hooks.call('forget', list)
+end
+
+-- Ends those of these jobs, which have been taken out of their places, that were cancelled meanwhile.
+-- A success stands. Returns the others.
+function finish.apply_cancels(list)
+  if not in_use.cancel then return list end
+  local others, cancelled, left_behind = {}, {}, {}
+  for _, job in ipairs(list) do
+    local reason = job.notes.cancel
+    if not reason or job.outcome == 'succeeded' and not IS_ENDED[job.state] then
+      others[#others + 1] = job
+    else
+      job.outcome, job.error = 'cancelled', reason
+      table.insert(IS_ENDED[job.state] and left_behind or cancelled, job)
+    end
+  end
+  finish.finish(cancelled)
+  finish.forget(left_behind)
+  return others
+end
+
+-- Cuts an error between characters.
+function finish.clip(text)
+  if #text <= 300 then return text end
+  return (string.gsub(string.sub(text, 1, 301), '[^\128-\191][\128-\191]*$', ''))
+end
+
+-- The verdict on a job that needs this one, which has ended, to have succeeded; and the reason.
+function finish.verdict_after(earlier)
+  local verdict, problem = earlier.notes.may_return and 'keep' or 'drop', earlier.notes.error
+  local is_cancelled = earlier.state == 'cancelled'
+  -- Down a chain, the first failure is the one that matters.
+  if is_cancelled and string.find(problem or '', '^it came after ') then return verdict, problem end
+  local reason = 'it came after ' .. earlier.id .. ', which ' .. (is_cancelled and 'was cancelled' or 'failed')
+  return verdict, problem and reason .. ': ' .. finish.clip(problem) or reason
+end
+
+return finish

@@ -1,0 +1,104 @@
+-- How the lifecycle reaches the features. A hook is given a list of the jobs that have its feature,
+-- and no hook depends on another's having run. Those marked * are asked about one job.
+--
+-- Before any write:
+--   holder*(job)           The id of a job that is already there in a new one's stead
+--   replaces*(job, record) Whether a new job may take the id of this one, which has ended
+--   stand_in*(job, holder) A job to store in a duplicate's place
+--   refuse(jobs, step)     The reason for which new jobs cannot be stored
+--   check(jobs)            Raises whatever error the other hooks could meet, since nothing is rolled back
+--   check_push(jobs)       The same for `push`
+-- As jobs come:
+--   duplicate(jobs)        They are not stored, because of their `holder`
+--   admit(jobs)            They are new
+--   revive(jobs)           They had ended, and are back
+--   promote(jobs)          They leave `schedule` or `retry`
+-- Conditions:
+--   hold(jobs, hold)       Calls hold(job, verdict, reason) for each unmet one: see `release.lua`
+--   take_turn(jobs, hold)  The same, for jobs that nothing else holds. It may put them in line
+--   waits_for*, waits_to_end*, holds_up*, clash*  See `cycles.lua`
+--   behind*(job)           The id of the job whose turn it is
+-- As jobs move:
+--   push(jobs, is_front)   Puts them where they wait for a node, in place of their queue
+--   list*(job)             The key of that list
+--   withdraw*(job)         Takes it out of there, and returns its bytes
+--   start(jobs)            They have no bytes for a node to run, and nothing holds them any more
+--   moved(jobs)            They are in another state, and have not ended
+-- As jobs end:
+--   cancel(jobs)           They have been asked to stop
+--   overrule(jobs)         May change the `outcome` that a node has given them to cancelled
+--   finish(jobs)           They have ended. Those that are dead or kept have the note `may_return`
+--   forget(jobs)           They had ended, and now never will return
+--   spares*(job)           Whether this dead job must not be trimmed
+--   work(id)               See `work.lua`
+
+local FEATURES = require('features/list')
+local in_use = require('lifecycle/jobs').in_use
+
+local hooks = {}
+
+local function hook_of(feature, name) return in_use[feature.field] and feature.load()[name] end
+
+local function has(job, feature)
+  return (job[feature.field] or job.notes[feature.field]) and (job.id or feature.needs_no_id)
+end
+
+-- Stops at the first hook that returns something, and returns that.
+function hooks.call(name, list, argument)
+  for _, feature in ipairs(FEATURES) do
+    local hook = list[1] and hook_of(feature, name)
+    if hook then
+      local chosen, count, field, needs_no_id = {}, 0, feature.field, feature.needs_no_id
+      for i = 1, #list do
+        local job = list[i]
+        if (job[field] or job.notes[field]) and (job.id or needs_no_id) then
+          count = count + 1
+          chosen[count] = job
+        end
+      end
+      local answer = count > 0 and hook(chosen, argument)
+      if answer then return answer end
+    end
+  end
+end
+
+function hooks.ask(name, job, ...)
+  for _, feature in ipairs(FEATURES) do
+    local hook = has(job, feature) and hook_of(feature, name)
+    local answer = hook and hook(job, ...)
+    if answer then return answer end
+  end
+end
+
+-- Gives each job to the first feature that has the hook, and returns the jobs that none has taken.
+function hooks.hand_over(name, list, argument)
+  for _, feature in ipairs(FEATURES) do
+    local hook = hook_of(feature, name)
+    if hook then
+      local taken, left = {}, {}
+      for _, job in ipairs(list) do table.insert(has(job, feature) and taken or left, job) end
+      if #taken > 0 then hook(taken, argument) end
+      list = left
+    end
+  end
+  return list
+end
+
+-- A feature's hooks, by the name that `features/list.lua` gives it.
+function hooks.of(name)
+  for _, feature in ipairs(FEATURES) do
+    if feature.name == name then return feature.load() end
+  end
+end
+
+-- Sorts jobs into those that pass `check` and those that do not, so that one broken key holds up
+-- only the jobs that need it. Returns both lists, and an error if there was one.
+function hooks.sift(list, check)
+  local ok, problem = pcall(check, list)
+  if ok then return list, {} end
+  local passed, failed = {}, {}
+  for _, job in ipairs(list) do table.insert(pcall(check, { job }) and passed or failed, job) end
+  return passed, failed, problem
+end
+
+return hooks

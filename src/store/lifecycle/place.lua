@@ -1,0 +1,103 @@
+-- Puts jobs that nothing holds where they wait to run: in `schedule` or `retry`, or in their queues.
+
+local hooks = require('lifecycle/hooks')
+local jobs = require('lifecycle/jobs')
+local records = require('lifecycle/records')
+local work = require('lifecycle/work')
+local add_due = require('shared/sets').add_due
+
+local place = { SETS = { scheduled = 'schedule', retry = 'retry' } }
+
+local time
+local function is_early(job)
+  time = time or job.due and now()
+  return job.due and job.due > time
+end
+
+local is_checked = {}
+function place.check_set(name) is_checked[name] = is_checked[name] or call('ZCARD', key(name)) end
+
+-- Raises whatever error a move of these jobs to their queues could meet.
+local is_queue_checked = {}
+function place.check_queues(list)
+  for _, job in ipairs(list) do
+    local queue = job.queue
+    if queue and not is_queue_checked[queue] then is_queue_checked[queue] = call('LLEN', key('queue', queue)) end
+  end
+  hooks.call('check_push', list)
+end
+
+-- The same for whatever the features would do about them.
+function place.check_features(list)
+  for _, job in ipairs(list) do
+    if job.id then work.check() break end
+  end
+  hooks.call('check', list)
+end
+
+-- The same for all that may become of jobs which are about to be judged.
+function place.check(list)
+  local ready = {}
+  for _, job in ipairs(list) do
+    if is_early(job) then place.check_set('schedule') else ready[#ready + 1] = job end
+  end
+  place.check_queues(ready)
+  place.check_features(list)
+end
+
+-- For a script that takes jobs out of their place first: fails if the Redis user may not write
+-- what their features would.
+function place.require_writes(list)
+  for _, job in ipairs(list) do
+    if job.id or job.group then
+      for _, write in ipairs({ { 'LPUSH', '' }, { 'RPUSH', '' }, { 'SET', '' }, { 'SADD', '' }, { 'ZADD', 0, '' },
+        { 'HSET', '', '' }, { 'HINCRBY', '', 1 } }) do
+        require_command(unpack(write))
+      end
+      return
+    end
+  end
+end
+
+-- `state` is scheduled or retry.
+function place.in_set(job, state)
+  job.stored = add_due(key(place.SETS[state]), job.due, job.whole_seconds, job.bytes)
+  records.set(job, state, job.stored)
+end
+
+local is_listed = {}
+local function queue_of(job) return job.queue end
+
+-- The jobs go to the back of their queues, or to the front; either way the first is taken first.
+function place.in_queues(list, is_front)
+  local by_queue, queues = jobs.sort_by(hooks.hand_over('push', list, is_front), queue_of)
+  for _, queue in ipairs(queues) do
+    local sorted, bytes = by_queue[queue], {}
+    for i = 1, #sorted do bytes[is_front and #sorted + 1 - i or i] = sorted[i].bytes end
+    call(is_front and 'RPUSH' or 'LPUSH', key('queue', queue), unpack(bytes))
+  end
+  for _, job in ipairs(list) do
+    is_listed[job.queue] = is_listed[job.queue] or redis.pcall('SADD', key('queues'), job.queue)
+    records.set(job, 'enqueued')
+  end
+end
+
+function place.all(list)
+  local ready, idle = {}, {}
+  for _, job in ipairs(list) do
+    if job.notes.due then records.note(job, 'due', nil) end
+    if not job.bytes then
+      idle[#idle + 1] = job
+      records.set(job, 'running')
+    elseif is_early(job) then
+      place.in_set(job, 'scheduled')
+    else
+      ready[#ready + 1] = job
+    end
+  end
+  place.in_queues(ready)
+  hooks.call('moved', list)
+  hooks.call('start', idle)
+end
+
+return place

@@ -1,0 +1,212 @@
+-- The one store for what is known of a job by its id. Tracked jobs, batches and blocked jobs have a
+-- record, and so does any job that a feature has *pinned*. A script reads each record once, and writes
+-- those that have changed just before it replies.
+--
+-- A record's *body* is the job itself while it is blocked or kept, a copy while it is in a sorted set,
+-- and its result once it has succeeded. A record expires only when it has ended and has no pin.
+
+local jobs = require('lifecycle/jobs')
+
+local records = {}
+local in_use, IS_ENDED, NO_NOTES = jobs.in_use, jobs.IS_ENDED, jobs.NO_NOTES
+
+-- state, created_at, changed_at, attempt, took_ms, node, sequence, group, terms, notes and the body's size.
+local FORMAT = '<BddI2I4Bc0Bc0Bc0I3c0I3c0I4'
+local STATES = { 'blocked', 'scheduled', 'enqueued', 'running', 'retry', 'succeeded', 'discarded', 'dead', 'cancelled' }
+local CODES = {}
+for code, state in ipairs(STATES) do CODES[state] = code end
+-- A larger body has a key of its own, so that reading many records is always cheap.
+local INLINE_BYTES = 4096
+local DEFAULT_KEEP_MS = 86400000
+
+local stem, body_stem = key('reverk:status', ''), key('reverk:body', '')
+local known, changed = {}, {}
+
+function records.key(id) return stem .. id end
+
+local clock
+-- Microseconds by Redis's clock, never the same twice in one script.
+function records.tick()
+  clock = clock and clock + 1 or math.floor(now() * 1e6)
+  return clock
+end
+
+local function decode(id, packed)
+  if not STATES[string.byte(packed)] then error(stem .. id .. ' is not the record of a job', 0) end
+  local code, created_at, changed_at, attempt, took_ms, node, sequence, group, terms, notes, size, rest =
+    struct.unpack(FORMAT, packed)
+  local job = setmetatable({
+    id = id, state = STATES[code], created_at = created_at, changed_at = changed_at, attempt = attempt,
+    took_ms = took_ms, node = node, size = size, has_record = true,
+  }, jobs.kind(terms))
+  if sequence ~= '' then job.sequence, in_use.sequence = sequence, true end
+  if group ~= '' then job.group, in_use.group = group, true end
+  if notes ~= '' then
+    job.notes = cjson.decode(notes)
+    for name in pairs(job.notes) do in_use[name] = true end
+  end
+  if size > INLINE_BYTES then job.has_body_key = true elseif size > 0 then job.body = string.sub(packed, rest) end
+  if IS_ENDED[job.state] and not job.notes.pins then job.is_expiring = true end
+  return job
+end
+
+function records.load(ids)
+  local wanted, keys = {}, {}
+  for i = 1, #ids do
+    local id = ids[i]
+    if known[id] == nil then wanted[#wanted + 1], keys[#keys + 1] = id, stem .. id end
+  end
+  if #keys == 0 then return end
+  local found, missing = call('MGET', unpack(keys)), {}
+  for i = 1, #found do
+    if not found[i] then missing[#missing + 1] = keys[i] end
+  end
+  if #missing < #keys then require('migration/gate').pass() end
+  -- MGET reads a key of another type as missing. An earlier release wrote hashes.
+  local has_others = #missing > 0 and call('EXISTS', unpack(missing)) > 0
+  for i, id in ipairs(wanted) do
+    if has_others and not found[i] and call('EXISTS', keys[i]) == 1 then
+      known[id] = require('migration/gate').adopt(id)
+    elseif known[id] == nil then
+      known[id] = found[i] and decode(id, found[i])
+    end
+  end
+end
+
+function records.get(id)
+  if known[id] == nil then records.load({ id }) end
+  return known[id] or nil
+end
+
+function records.changed(job)
+  if job.is_changed or not job.id then return end
+  if job.has_record or job.track or job.state == 'blocked' or job.notes.pins then
+    job.is_changed, known[job.id], changed[#changed + 1] = true, job, job
+  end
+end
+
+function records.note(job, name, value)
+  if job.notes == NO_NOTES then
+    if value == nil then return end
+    job.notes = {}
+  end
+  job.notes[name], in_use[name] = value, true
+  records.changed(job)
+end
+
+function records.pin(job, name, is_pinned)
+  local pins = job.notes.pins
+  if (pins and pins[name] or false) == (is_pinned and true or false) then return end
+  pins = pins or {}
+  pins[name] = is_pinned and true or nil
+  records.note(job, 'pins', next(pins) and pins or nil)
+end
+
+-- A job is *kept* when it was cancelled only because of a failure that a retry may undo.
+function records.is_kept(job) return job.state == 'cancelled' and job.notes.may_return end
+
+function records.body(job)
+  if not job.body and job.has_body_key and job.size > 0 then return call('GET', body_stem .. job.id) or nil end
+  return job.body
+end
+
+-- The job is now in this state, with this body.
+function records.set(job, state, body)
+  job.state = state
+  if job.id and (job.track or job.has_record or body) then
+    job.body, job.size, job.changed_at, job.is_expiring = body, body and #body or 0, records.tick(), nil
+    records.changed(job)
+  end
+end
+
+-- Begins the life of a job that is new, or that comes back.
+function records.begin(job)
+  job.state = 'enqueued'
+  if not job.id then return end
+  local before = known[job.id]
+  if before then job.has_record, job.has_body_key, job.attempt = before.has_record, before.has_body_key, nil end
+  job.created_at, known[job.id] = records.tick(), job
+end
+
+local CARRIED = { 'notes', 'state', 'created_at', 'changed_at', 'body', 'size', 'has_record', 'has_body_key', 'is_expiring' }
+
+-- Joins jobs that come from a list or a set with their records. An id names one job, so a job whose
+-- id has passed to another loses it here, and with it every feature that goes by id.
+function records.attach(list, is_same)
+  local ids, seen = {}, {}
+  for _, job in ipairs(list) do ids[#ids + 1] = job.may_have_record and job.id or nil end
+  if #ids == 0 then return end
+  records.load(ids)
+  for _, job in ipairs(list) do
+    local record = job.may_have_record and job.id and known[job.id]
+    if record and record ~= job then
+      local is_stored = record.state == 'blocked' or records.is_kept(record) or record.is_batch
+      if seen[job.id] or is_stored or record.track ~= job.track or is_same and not is_same(record, job) then
+        job.id = nil
+      else
+        for i = 1, #CARRIED do job[CARRIED[i]] = record[CARRIED[i]] end
+        if not job.attempt then job.attempt, job.took_ms, job.node = record.attempt, record.took_ms, record.node end
+        seen[job.id], known[job.id] = true, job
+        if record.is_changed then records.changed(job) end
+      end
+    end
+  end
+end
+
+-- The time comes from a job's JSON, and Redis refuses one that is out of range.
+function records.keep_ms(job) return math.max(1000, math.min(job.keep_ms or DEFAULT_KEEP_MS, 3e12)) end
+
+local function write_body(job, expiry)
+  local name, size = body_stem .. job.id, job.size or 0
+  if size <= INLINE_BYTES then
+    call('DEL', name)
+  elseif job.body or not expiry and call('PTTL', name) >= 0 then
+    -- Writing a key anew takes away its expiry.
+    call('SET', name, records.body(job))
+  end
+  job.has_body_key = size > INLINE_BYTES
+  if job.has_body_key and expiry and not job.is_expiring then call('PEXPIRE', name, expiry) end
+end
+
+local expiries = {}
+local function write(job)
+  local notes, size, expiry = job.notes, job.size or 0, nil
+  if IS_ENDED[job.state] and not notes.pins then
+    expiries[job.terms] = expiries[job.terms] or whole(records.keep_ms(job))
+    expiry = expiries[job.terms]
+  end
+  if job.has_body_key or size > INLINE_BYTES then write_body(job, expiry) end
+  local node, sequence, group = job.node or '', job.sequence or '', job.group or ''
+  notes = next(notes) and cjson.encode(notes) or ''
+  local packed = struct.pack(FORMAT, CODES[job.state], job.created_at or records.tick(), job.changed_at or 0,
+    math.min(job.attempt or 0, 65535), job.took_ms or 0, #node, node, #sequence, sequence, #group, group,
+    #job.terms, job.terms, #notes, notes, size)
+  if size > 0 and size <= INLINE_BYTES then packed = packed .. job.body end
+  if not expiry then
+    call('SET', stem .. job.id, packed)
+  elseif job.is_expiring then
+    call('SET', stem .. job.id, packed, 'KEEPTTL')
+  else
+    call('SET', stem .. job.id, packed, 'PX', expiry)
+  end
+  job.has_record, job.is_expiring = true, expiry and true
+end
+
+function records.flush()
+  local list, unwanted = changed, {}
+  changed = {}
+  for _, job in ipairs(list) do
+    job.is_changed = nil
+    if known[job.id] == job then
+      if job.track or job.state == 'blocked' or job.notes.pins then
+        write(job)
+      elseif job.has_record then
+        unwanted[#unwanted + 1], job.has_record = stem .. job.id, nil
+        if job.has_body_key then call('DEL', body_stem .. job.id) end
+      end
+    end
+  end
+  if #unwanted > 0 then call('DEL', unpack(unwanted)) end
+end
+
+return records
