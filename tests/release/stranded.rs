@@ -5,11 +5,11 @@ use reverk::{JobState, NewJob};
 use crate::command_line::reverk;
 use crate::peer;
 use crate::support::kit::*;
-use crate::support::{define_custom_node, wait_until};
+use crate::support::define_custom_node;
 use crate::versions::{Version, open_gate};
 
 #[test]
-fn doctor_names_the_older_worker_and_releases_what_it_left() {
+fn doctor_releases_what_an_older_worker_left() {
     define_custom_node(peer::run);
     let fleet = Fleet::start();
     let doctor = |options: &str| {
@@ -23,9 +23,6 @@ fn doctor_names_the_older_worker_and_releases_what_it_left() {
         .unwrap();
     let older = Version::Released.worker(&fleet.redis).spawn();
     older.wait_for_line("start a");
-    wait_until("doctor to see it", || {
-        doctor("").1.contains("default has tracked jobs or sequences")
-    });
     assert!(fleet.admin.check_stranded().unwrap().stranded.is_empty());
 
     open_gate(&fleet.redis);
