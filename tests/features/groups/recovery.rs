@@ -117,6 +117,8 @@ fn slots_that_redis_has_wrong_are_set_right_in_the_next_epoch() {
     let _node = fleet.runner().node_id("n").group_limit("default", 1).start().unwrap();
     fill(&fleet, "a", 2, hold);
     fleet.wait_for_start("a0");
+    // The node names all of its slots once more just after its first grouped job.
+    fleet.settle_at(1);
     // As after a fetch whose reply was lost.
     fleet.redis.run(&["HSET", "reverk:group-slots:7:default:n", "b", "1"]);
     fill(&fleet, "b", 1, note);
