@@ -8,6 +8,7 @@ pub(crate) mod features;
 pub(crate) mod fleet;
 pub(crate) mod lifecycle;
 pub(crate) mod metrics;
+pub(crate) mod migration;
 pub(crate) mod poison;
 pub(crate) mod queue;
 pub(crate) mod shard;

@@ -120,7 +120,7 @@ fn run_fleet(options: &Options, stage: &Stage) -> (Span, Vec<Submission>, Vec<Fa
 /// Waits until no job is left and every dead node is reaped. If that never comes about, the
 /// checker names what remains.
 fn drain(stage: &Stage) {
-    let mut places = vec!["schedule", "retry", "queue:[^_]*", "inprogress:*", "reverk:outbox:*"];
+    let mut places = vec!["schedule", "retry", "queue:[^_]*", "inprogress:*"];
     places.extend(kinds::ALL.iter().flat_map(|kind| kind.waits_in()));
     let is_live = |pid: &u32| matches!(stage.lives.lock().get(pid), Some(None));
     let (mut fewest, mut since) = (u64::MAX, Instant::now());

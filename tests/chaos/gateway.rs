@@ -39,11 +39,8 @@ impl<'a> Gateway<'a> {
     }
 
     pub fn node(&self, program: &std::path::Path) -> Node {
-        // Nodes forward limited jobs between shards, which is as safe as their own setting makes it.
-        let replicas = if self.deployment.shards() > 1 { self.deployment.replicas() } else { 0 };
         Node::program(program, &self.url())
             .env("REVERK_SHARDS", self.deployment.shards())
-            .env("REVERK_WAIT_REPLICAS", replicas)
             .env("REVERK_SENTINELS", self.sentinels().join(","))
             .env("REVERK_NAMESPACE", self.deployment.namespace().unwrap_or(""))
     }

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use reverk::admin::Admin;
 use reverk::{Client, Config, Context, ErrorKind, Handle, Runner, Unique};
 
 use crate::rig::{Cluster, Member};
-use crate::support::kit::{Log, ms, note, sorted, unique};
-use crate::support::{wait_for_value, wait_until};
+use crate::support::kit::{A_WHILE, Log, ms, note, on, sorted, unique};
+use crate::support::{stays, wait_for_value, wait_until};
 
 const APP: &str = "{app}";
 const SHARDS: usize = 12;
@@ -27,7 +28,8 @@ fn node(config: &Config, ran: &Log<usize>) -> Handle {
         write(label.parse()?);
         Ok(())
     };
-    let runner = Runner::new(config.clone()).threads(4).heartbeat(ms(2000));
+    let runner =
+        Runner::new(config.clone()).queues(["default", "limited"]).threads(4).heartbeat(ms(2000));
     runner.shutdown_timeout(ms(500)).register_untyped("Note", handler).start().unwrap()
 }
 
@@ -114,4 +116,33 @@ fn a_primary_that_is_killed_under_running_processes_fails_no_plain_enqueue() {
     (1..400).for_each(|n| drop(client.push(note(n)).unwrap()));
     client.push_all((400..2000).map(note)).unwrap();
     assert_eq!(sorted(ran.wait_for_len(2000)), Vec::from_iter(0..2000));
+}
+
+#[test]
+fn a_limited_queue_loses_no_job_when_shard_0_fails_over_to_a_replica_that_was_cut_off() {
+    let (cluster, ran) = (Cluster::start(600_000), Log::new());
+    let first = cluster.shard(APP);
+    let (primary, replica) = (&cluster.primaries[first], &cluster.replicas[first]);
+    let config = config(&cluster.primaries[(first + 1) % 3]);
+    let admin = Admin::new(config.clone()).unwrap();
+    admin.set_limit("limited", Some(0)).unwrap();
+    admin.client().push_all((0..1500).map(|n| on("limited", note(n)))).unwrap();
+    replica.wait_until_in_step_with(primary);
+    replica.freeze();
+    primary.run(&["CLIENT", "KILL", "TYPE", "replica"]);
+
+    let _node = node(&config, &ran);
+    stays(A_WHILE, "the limit holds", || ran.len() == 0);
+    // While shard 0 is silent, the other shards go on with the queues that have no limit.
+    primary.freeze();
+    let client = admin.client();
+    let plain = (1500..1700).filter(|n| client.push(note(n)).is_ok()).count();
+    ran.wait_for_len(plain);
+    primary.kill();
+    replica.thaw();
+    replica.run(&["CLUSTER", "FAILOVER", "TAKEOVER"]);
+
+    wait_until("the limit to be raised", || admin.set_limit("limited", Some(4)).is_ok());
+    wait_for_value("limited jobs run", 1500, || ran.count(|n| *n < 1500));
+    assert_eq!(sorted(ran.all().into_iter().filter(|n| *n < 1500)), Vec::from_iter(0..1500));
 }

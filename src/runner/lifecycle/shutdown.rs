@@ -86,9 +86,7 @@ impl OrderedThreads {
         node.pool.executor.surroundings.stopping.raise();
         node.cron.raise();
         for session in &node.sessions {
-            [&session.scheduler, &session.reaper, &session.forwarder]
-                .iter()
-                .for_each(|duty| duty.raise());
+            [&session.scheduler, &session.reaper].iter().for_each(|duty| duty.raise());
             // This beat gives up the node's duties to the fleet.
             session.heartbeat.nudge();
         }

@@ -16,8 +16,7 @@ use crate::runner::common::{
 use crate::runner::duties::{Follower, Reporter, Scheduler};
 use crate::runner::pool::{Channel, Pool};
 use crate::runner::session::{
-    Dispatcher, Forwarder, Heartbeat, Reaper, Session, Shared, Siblings, Subscriber, register,
-    spawn_fetcher,
+    Dispatcher, Heartbeat, Reaper, Session, Shared, Siblings, Subscriber, register, spawn_fetcher,
 };
 use crate::store::Store;
 use crate::store::fleet::Identity;
@@ -99,9 +98,6 @@ fn spawn_all(
     for (session, periodic) in on_each_shard() {
         periodic.spawn(&session.reaper, Reaper::new(session))?;
         periodic.spawn(&session.scheduler, Scheduler::new(session))?;
-        if session.store.shard() > 0 {
-            periodic.spawn(&session.forwarder, Forwarder::new(session, &node.first().store))?;
-        }
     }
     let session = node.first();
     let periodic = Periodic { threads, warnings: &session.warnings, heartbeat };

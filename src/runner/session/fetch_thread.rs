@@ -5,8 +5,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::fetcher::{Fetcher, Host, POLL_PERIOD};
-use super::forwarder::{forward_refused, take_nothing_limited};
 use super::host::{SessionHost, with_fetcher};
+use super::loans::Borrower;
 use super::state::{End, Message, Session};
 use super::watcher::spawn_watcher;
 use crate::error::Result;
@@ -18,13 +18,18 @@ use crate::store::queue::poll::Poll;
 use crate::store::queue::{limits, session};
 
 pub(in crate::runner) fn spawn_fetcher(session: &Arc<Session>) -> Result<Thread> {
-    let thread = FetchThread { link: session.link(), session: Arc::clone(session) };
+    let thread = FetchThread {
+        link: session.link(),
+        borrower: Borrower::new(session),
+        session: Arc::clone(session),
+    };
     session.runner.threads.spawn("reverk-fetch".to_owned(), || thread.run())
 }
 
 struct FetchThread {
     session: Arc<Session>,
     link: Link,
+    borrower: Option<Borrower>,
 }
 
 enum Next {
@@ -120,13 +125,12 @@ impl FetchThread {
     }
 
     fn send(&mut self, mut request: Request) {
-        let forwards = self.link.shard() > 0;
-        if forwards {
-            take_nothing_limited(&mut request);
+        if let Some(borrower) = &mut self.borrower {
+            borrower.borrow(&mut self.link, &mut request);
         }
         let mut reply = self.ask(&request);
-        if forwards && let Ok(reply) = &mut reply {
-            forward_refused(&self.session, &request, reply);
+        if let Some(borrower) = &self.borrower {
+            borrower.explain(&request, &mut reply);
         }
         self.link.run_deferred();
         let can_linger = with_fetcher(&self.session, |fetcher, host, now| {
@@ -139,6 +143,9 @@ impl FetchThread {
             }
             fetcher.can_linger(host)
         });
+        if let Some(borrower) = &mut self.borrower {
+            borrower.report(&mut self.link);
+        }
         if can_linger {
             self.link.run_deferred();
             thread::sleep(Duration::from_millis(1));

@@ -3,10 +3,10 @@
 mod dispatch;
 mod fetch_thread;
 mod fetcher;
-mod forwarder;
 mod heartbeat;
 mod host;
 mod lease;
+mod loans;
 mod phases;
 mod reaper;
 mod register;
@@ -17,7 +17,6 @@ mod watcher;
 
 pub(super) use dispatch::Dispatcher;
 pub(super) use fetch_thread::spawn_fetcher;
-pub(super) use forwarder::Forwarder;
 pub(super) use heartbeat::Heartbeat;
 pub(super) use reaper::Reaper;
 pub(super) use register::{deregister, register};

@@ -8,6 +8,7 @@ use super::state::Session;
 use crate::error::Result;
 use crate::runner::common::{Duty, Event, jittered};
 use crate::store::fleet::{self, Death, FleetDuty, Reaped};
+use crate::store::migration::outbox::Outboxes;
 use crate::store::{Link, expiry};
 use crate::text::Printable;
 
@@ -16,6 +17,7 @@ pub(in crate::runner) struct Reaper {
     link: Link,
     /// The nodes that were registered at the last look.
     peers: Option<HashSet<String>>,
+    outboxes: Outboxes,
 }
 
 impl Duty for Reaper {
@@ -36,7 +38,12 @@ impl Duty for Reaper {
 
 impl Reaper {
     pub fn new(session: &Arc<Session>) -> Self {
-        Self { link: session.connected_link(), session: Arc::clone(session), peers: None }
+        Self {
+            link: session.connected_link(),
+            session: Arc::clone(session),
+            peers: None,
+            outboxes: Outboxes::default(),
+        }
     }
 
     /// Says whether it was allowed to look at every node.
@@ -55,6 +62,7 @@ impl Reaper {
                     fleet::sweep_slots(&mut self.link, &queues)?;
                 }
                 self.peers = Some(peers);
+                self.outboxes.empty_abandoned(&mut self.link, &self.session.store)?;
                 return Ok(true);
             }
             cursor = next;

@@ -1,6 +1,6 @@
 //! What the threads of a session share.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::fetcher::{Fetcher, QueueId, Turns};
 use super::lease::Lease;
+use super::loans::Loans;
 use super::phases::Phases;
 use crate::config::Settings;
 use crate::error::Result;
@@ -43,6 +44,8 @@ pub(in crate::runner) struct Siblings {
     /// Whether the next of those has to wake the dispatcher.
     pub(super) wants_ends: AtomicBool,
     pub(super) phases: Mutex<Phases>,
+    /// Its locks are taken before `dispatch`.
+    pub(super) loans: Loans,
 }
 
 pub(super) struct Dispatch {
@@ -61,6 +64,7 @@ impl Siblings {
             ends: crossbeam_channel::unbounded(),
             wants_ends: AtomicBool::new(true),
             phases: Mutex::default(),
+            loans: Loans::default(),
         }
     }
 }
@@ -79,9 +83,6 @@ pub(in crate::runner) struct Session {
     pub reaper: Arc<Signal>,
     pub scheduler: Arc<Signal>,
     pub subscriber: Arc<Signal>,
-    pub forwarder: Arc<Signal>,
-    /// The limited queues that have jobs here, if this is not shard 0.
-    pub(super) to_forward: Mutex<BTreeSet<Arc<str>>>,
     /// Present until the node has registered here, with the attempt that it made at its start.
     pub(super) arriving: Mutex<Option<Receiver<Result<Arrival>>>>,
     /// Those of the fleet's duties that are this node's.
@@ -169,8 +170,6 @@ impl Session {
             reaper: Arc::default(),
             scheduler: Arc::default(),
             subscriber: Arc::default(),
-            forwarder: Arc::default(),
-            to_forward: Mutex::default(),
             arriving: Mutex::default(),
             duties: Mutex::default(),
             due_soon_until: Mutex::new(now),

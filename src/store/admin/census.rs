@@ -125,7 +125,6 @@ fn read_queues(
         let request = json!({
             "queues": queues,
             "sizes_only": detail == Detail::Sizes,
-            "has_outboxes": link.shard() > 0,
             "bytes": STEP_BYTES,
         });
         let rows: Vec<Row> = link.run(&QUEUES, request)?;

@@ -1,6 +1,6 @@
 -- Reads queues from the first on, until their next jobs have used up the bytes.
 --
--- Request: queues, sizes_only, has_outboxes (jobs on their way to shard 0 count as waiting), bytes.
+-- Request: queues, sizes_only, bytes.
 -- Reply: for each queue read, { size, when the next job was enqueued or nil, paused, limit or nil,
 --   rate or nil, processed, failed, complaint }.
 
@@ -33,7 +33,6 @@ for i, name in ipairs(request.queues) do
   queue, complaint = name, ''
   local grouped = tonumber(read('HGET', 'reverk:group-state', 'size')) or 0
   local row = { (read('LLEN', 'queue') or 0) + grouped, false, 0, false, false, 0, 0 }
-  if request.has_outboxes then row[1] = row[1] + (read('LLEN', 'reverk:outbox') or 0) end
   if not request.sizes_only then
     if row[1] > 0 then
       local is_readable, at = pcall(next_enqueued_at, grouped > 0)

@@ -1,27 +1,16 @@
 -- Takes from a queue that has a pause, a limit, groups or crash records.
 
 local left = require('queue/take').left
-local sweep_slots = require('fleet/slots').sweep_slots
 local record_slots = require('features/group/slots').record_slots
 local begin_turns = require('features/group/turns').begin_turns
 local crash_records = require('poison/crashes').crash_records
 local crashes_key = require('poison/crashes').crashes_key
+local free_slots = require('queue/free_slots').free_slots
 local move_jobs = require('queue/take').move_jobs
 local take_jobs = require('queue/take').take_jobs
 local rate_allowance = require('shared/rate').rate_allowance
 
 local node = request.node
-
-local function free_slots(queue, limit, length)
-  local slots = tonumber(limit) or error(key('reverk:limit', queue) .. ' is not a number', 0)
-  local held, peers = call('HGETALL', key('reverk:held', queue)), {}
-  for i = 1, #held, 2 do
-    if held[i] ~= node then slots, peers[#peers + 1] = slots - (tonumber(held[i + 1]) or 0), held[i] end
-  end
-  -- The nodes that reap may not serve this queue.
-  if slots <= length then pcall(sweep_slots, queue, peers) end
-  return math.floor(slots - length)
-end
 
 local function take_in_turns(asked, list, wanted, reply)
   local bytes = reply.turns.take(list, wanted, asked.take_limited, left.bytes, reply)
@@ -49,7 +38,11 @@ local function take(asked, length, reply)
   local limit, rate = call('GET', key('reverk:limit', queue)), call('GET', key('reverk:rate', queue))
   if limit or rate then wanted = math.min(wanted, asked.take_limited) end
   if wanted == 0 then return 'saturated' end
-  if limit then wanted = math.min(wanted, free_slots(queue, limit, length)) end
+  -- With shards, the node has already borrowed its slots and starts from shard 0.
+  if request.lent and (limit or rate) then
+    wanted, limit, rate = math.min(wanted, request.lent[queue] or 0), nil, nil
+  end
+  if limit then wanted = math.min(wanted, free_slots(queue, node, limit, length)) end
   if rate and wanted > 0 then wanted, wait, record_starts = rate_allowance(queue, rate, wanted) end
   if wanted <= 0 then return 'limited', whole(wait or 0) end
   local has_crashes = call('HLEN', crashes_key(queue)) > 0

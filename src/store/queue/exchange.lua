@@ -1,7 +1,7 @@
 -- The fast path: drops jobs that have simply succeeded from a node's lists, and takes the next ones.
 --
 -- Request: node, epoch, last_step, step?, day, suspect_at, jobs and bytes (the most to take in all),
---   and queues. Each of those is a belief (see `session.lua`) with take? (the most to take),
+--   lent? (see `messages.rs`), and queues. Each of those is a belief (see `session.lua`) with take? (the most to take),
 --   take_limited (the same, if the queue has a limit), and for its finished jobs either drop (their
 --   positions), or span and keep (all positions up to span but these).
 -- Reply: nil if the epoch has ended or a list is not as believed;

@@ -114,6 +114,9 @@ pub(crate) struct Exchange {
     pub jobs: usize,
     pub bytes: usize,
     pub queues: Vec<QueueRequest>,
+    /// With shards, the jobs that shard 0 has allowed each limited queue. Any other such queue gives none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lent: Option<BTreeMap<String, usize>>,
 }
 
 #[derive(Clone, Serialize)]

@@ -1,4 +1,4 @@
 //! What passes between a namespace's shards.
 
-pub(crate) mod forward;
+pub(crate) mod lend;
 pub(crate) mod split;

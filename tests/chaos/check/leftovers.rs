@@ -14,7 +14,6 @@ const MAY_REMAIN: &[&str] = &[
     "reverk:metrics",
     "reverk:recovered",
     "reverk:shards",
-    "reverk:forwarded",
     "reverk:reaper",
 ];
 

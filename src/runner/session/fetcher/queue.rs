@@ -56,6 +56,10 @@ pub(super) struct QueueState {
     /// When to tell Redis of the slots that a watcher's jobs occupy, if nothing else has.
     pub record_at: Option<Instant>,
     pub check_at: Instant,
+    /// The last answer was that its limits allow no more. The node's other shards have yet to hear.
+    pub has_met_limit: bool,
+    /// A job has ended that may have had a slot. The node's other shards have yet to hear.
+    pub has_freed_slot: bool,
     /// Unknown until Redis has answered once.
     is_paused_everywhere: Option<bool>,
     announced: Option<Phase>,
@@ -111,6 +115,8 @@ impl QueueState {
             ack_at: now,
             record_at: None,
             check_at: now,
+            has_met_limit: false,
+            has_freed_slot: false,
             is_paused_everywhere: None,
             announced: None,
             fetch_at: now,
@@ -222,15 +228,30 @@ impl QueueState {
         self.outstanding -= 1;
         self.record_at = self.record_at.filter(|_| self.outstanding > 0);
         // Acknowledging this job frees a slot, which the same round trip can take.
+        self.note_free_slot(now);
+        self.has_freed_slot = !self.is_plain;
+        self.is_drained &= !self.groups.exist;
+    }
+
+    pub fn note_free_slot(&mut self, now: Instant) {
         if std::mem::take(&mut self.lacks_slot) {
             self.fetch_at = now;
         }
-        self.is_drained &= !self.groups.exist;
+    }
+
+    /// When the queue may be asked again, and whether a free slot would bring that forward.
+    pub fn rest(&self) -> (Instant, bool) {
+        (self.fetch_at, self.lacks_slot)
+    }
+
+    pub fn set_rest(&mut self, rest: (Instant, bool)) {
+        (self.fetch_at, self.lacks_slot) = rest;
     }
 
     pub fn note_supply(&mut self, supply: &Supply, has_given_jobs: bool, now: Instant) {
         (self.is_drained, self.is_taken_singly) = (matches!(supply, Supply::Empty), false);
         self.lacks_slot = matches!(supply, Supply::Limited(wait) if wait.is_zero());
+        self.has_met_limit = matches!(supply, Supply::Limited(_));
         if has_given_jobs {
             (self.lost_races, self.watch_at) = (0, self.poll_until);
         }

@@ -98,6 +98,7 @@ impl Turns {
         for (shard, member) in members.iter_mut().enumerate() {
             self.follow(shard, member.fetcher, waiting, patience, now);
         }
+        share_limits(members, now);
 
         let is_ready = |(member, shard): (&Member<'_>, &ShardState)| {
             let is_prompt = shard.asking_since.is_none_or(|since| now < since + patience);
@@ -178,7 +179,9 @@ impl Turns {
             if let Some((queue, served)) =
                 queue.and_then(|queue| Some((queue, self.queues.get_mut(&queue.name)?)))
             {
-                let jobs = queue.taken.saturating_sub(turn.taken_before).max(1);
+                // A shard that a limit has turned away keeps its place for the next free slot.
+                let least = u64::from(!queue.has_met_limit);
+                let jobs = queue.taken.saturating_sub(turn.taken_before).max(least);
                 served.jobs[shard] += jobs;
                 served.progress += jobs as f64 / f64::from(queue.weight);
             }
@@ -262,6 +265,31 @@ fn share_thread_caps(members: &mut [Member<'_>]) {
     for queue in members.iter_mut().flat_map(|member| member.fetcher.queues.values_mut()) {
         let total = queue.thread_cap.and_then(|_| totals.get(&queue.name));
         queue.outstanding_elsewhere = total.map_or(0, |total| total - queue.outstanding);
+    }
+}
+
+/// A limit is the same for all shards, so they wait for it together. Otherwise the shard whose job
+/// has just ended would always be the one to get the slot.
+fn share_limits(members: &mut [Member<'_>], now: Instant) {
+    let (mut rests, mut freed) = (HashMap::new(), Vec::new());
+    for queue in members.iter_mut().flat_map(|member| member.fetcher.queues.values_mut()) {
+        if std::mem::take(&mut queue.has_met_limit) {
+            rests.insert(Arc::clone(&queue.name), queue.rest());
+        }
+        if std::mem::take(&mut queue.has_freed_slot) {
+            freed.push(Arc::clone(&queue.name));
+        }
+    }
+    if rests.is_empty() && freed.is_empty() {
+        return;
+    }
+    for queue in members.iter_mut().flat_map(|member| member.fetcher.queues.values_mut()) {
+        if let Some(rest) = rests.get(&queue.name) {
+            queue.set_rest(*rest);
+        }
+        if freed.contains(&queue.name) {
+            queue.note_free_slot(now);
+        }
     }
 }
 

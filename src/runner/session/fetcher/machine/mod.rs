@@ -273,6 +273,11 @@ impl Fetcher {
         self.pending.is_some()
     }
 
+    /// The queue's jobs that have been taken, and are not yet back from a worker.
+    pub fn outstanding(&self, queue: &str) -> usize {
+        self.queues.values().find(|it| *it.name == *queue).map_or(0, |it| it.outstanding)
+    }
+
     pub(super) fn is_ready_to_take(&self) -> bool {
         let is_known = self.epochs.current().is_some() && self.epochs.were_mirrors_exact;
         is_known && !self.is_draining && !self.load().is_clogged()

@@ -163,7 +163,7 @@ impl Fetcher {
             self.lazy_ack_at = now + ACK_PERIOD * self.ack_periods;
         }
         let fence = self.epochs.fence(epoch, has_acks);
-        let exchange = Exchange { fence, jobs, bytes: BATCH_BYTES, queues };
+        let exchange = Exchange { fence, jobs, bytes: BATCH_BYTES, queues, lent: None };
         Some((Pending::Exchange { takes, has_acks, term, sent: now }, Request::Exchange(exchange)))
     }
 
