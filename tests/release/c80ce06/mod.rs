@@ -4,6 +4,7 @@
 //! would slow every run of the tests, and `seen.txt` is what the release itself read in them.
 
 mod app;
+mod migration;
 
 use std::collections::BTreeSet;
 
@@ -62,7 +63,7 @@ const ORDERS: &str = "
     before-callback callback-in-sequence
     released-244 released-success";
 
-pub fn stored_data() -> RedisServer {
+fn stored_data() -> RedisServer {
     let redis = RedisServer::start();
     let mut commands = redis::pipe();
     for line in KEYS.lines() {
@@ -83,7 +84,7 @@ fn words_after(text: &str) -> BTreeSet<&'static str> {
     KEYS.split(text).skip(1).filter_map(word).collect()
 }
 
-pub fn assert_is_read_whole(redis: &RedisServer) {
+fn assert_is_read_whole(redis: &RedisServer) {
     let admin = Admin::new(Config::new(redis.url())).unwrap();
     let ids = words_after("reverk:status:id-").into_iter().map(|id| format!("id-{id}"));
     let seen = app::describe(&admin, &Vec::from_iter(ids)).unwrap();
@@ -93,7 +94,7 @@ pub fn assert_is_read_whole(redis: &RedisServer) {
     assert!(seen == include_str!("seen.txt"), "{differences:#?}");
 }
 
-pub fn assert_runs_to_its_end(redis: &RedisServer) {
+fn assert_runs_to_its_end(redis: &RedisServer) {
     let config = Config::new(redis.url());
     let (admin, log) = (Admin::new(config.clone()).unwrap(), Log::new());
     let runner = app::runner(config, false, log.writer());

@@ -1,0 +1,156 @@
+//! The migration of that data: interrupted, raced, and at scale.
+
+use std::time::{Duration, Instant};
+
+use redis::Pipeline;
+use reverk::Config;
+use reverk::admin::Admin;
+use serde_json::{Value, json};
+
+use super::{app, assert_is_read_whole, assert_runs_to_its_end, stored_data};
+use crate::support::kit::{Log, each};
+use crate::support::{Node, Proxy, RedisServer, Then, containing, define_custom_node};
+
+/// Any call that needs a record migrates first.
+fn migrate(config: Config) {
+    Admin::new(config).unwrap().client().status("id-tracked").unwrap();
+}
+
+fn assert_no_old_key_is_left(redis: &RedisServer) {
+    for kind in ["links", "batch", "batch-reach", "migration"] {
+        assert_eq!(redis.keys(&format!("reverk:{kind}:*")), [""; 0]);
+    }
+}
+
+#[test]
+fn it_survives_a_kill_after_every_step() {
+    define_custom_node(|| migrate(Config::from_env().unwrap()));
+    let redis = stored_data();
+    let proxy = Proxy::start(redis.address());
+    let mut kills = 0;
+    while !redis.exists("reverk:format") {
+        let step = proxy.drop_reply_to(containing("\r\n{}\r\n"), Then::GoSilent);
+        let process = Node::custom(&proxy.url()).spawn();
+        step.wait_until_dropped();
+        process.kill();
+        kills += 1;
+    }
+    assert!(kills > 3, "{kills}");
+    assert_no_old_key_is_left(&redis);
+    assert_is_read_whole(&redis);
+    assert_runs_to_its_end(&redis);
+}
+
+#[test]
+fn several_processes_can_run_it_at_once() {
+    let redis = stored_data();
+    each([(); 4], |()| migrate(Config::new(redis.url())));
+    assert_is_read_whole(&redis);
+    assert_runs_to_its_end(&redis);
+}
+
+#[test]
+fn nothing_that_an_unfinished_job_needs_keeps_its_expiry() {
+    let redis = stored_data();
+    migrate(Config::new(redis.url()));
+    for pattern in ["checkpoint:*", "args:*", "batch-succeeded:*", "batches*", "status:id-after-*"]
+    {
+        let keys = redis.keys(&format!("reverk:{pattern}"));
+        assert!(!keys.is_empty(), "{pattern}");
+        for key in keys {
+            assert_eq!(redis.query::<i64>(&["PTTL", &key]), -1, "{key}");
+        }
+    }
+    assert!(redis.query::<i64>(&["PTTL", "reverk:status:id-done-discards"]) > 0);
+}
+
+fn job(label: &str, extras: Value) -> String {
+    json!({ "class": "Do", "queue": "default", "args": [label], "jid": label, "reverk": extras })
+        .to_string()
+}
+
+fn packed(label: &str, extras: &Value) -> String {
+    let about = json!({ "id": label, "queue": "default", "extras": extras });
+    format!("{about}\n{}", job(label, extras.clone()))
+}
+
+fn status(commands: &mut Pipeline, id: &str, fields: &[(&str, &str)]) {
+    let key = format!("reverk:status:{id}");
+    commands.hset_multiple(&key, &[("class", "Do"), ("created_at", "1798682010.5")]);
+    commands.hset_multiple(&key, fields);
+}
+
+/// Stores, in the form that `keys.jsonl` shows, this many jobs of each of three kinds: in one
+/// sequence, after one job, and in a batch that comes after that job.
+fn store_blocked_jobs(redis: &RedisServer, each_kind: usize) {
+    let (mut commands, mut connection) = (redis::pipe(), redis.connection());
+    let first = job("first", json!({ "track": true, "sequence": "s" }));
+    status(&mut commands, "first", &[("state", "enqueued"), ("queue", "default"), ("job", &first)]);
+    status(&mut commands, "b", &[("state", "blocked"), ("is_batch", "1")]);
+    commands
+        .lpush("queue:default", &first)
+        .rpush("reverk:sequence:s", format!("[\"first\",\"default\",false]\n{first}"))
+        .zadd("reverk:sequences", "s", 1)
+        .hset_multiple("reverk:batch:b", &[("phase", "closed"), ("is_blocked", "1")])
+        .hset_multiple("reverk:links:b", &[("after", "first"), ("is_batch", "1")])
+        .zadd("reverk:awaits:b", "first", 0)
+        .zadd("reverk:dependants:first", "b", 1);
+    for n in 0..each_kind {
+        let (id, extras) = (format!("turn-{n}"), json!({ "sequence": "s" }));
+        let entry = format!("{}\n{}", json!([id, "default", false]), job(&id, extras));
+        commands.rpush("reverk:sequence:s", entry);
+
+        let (id, extras) = (format!("member-{n}"), json!({ "batch": "b" }));
+        commands.hset("reverk:batch-pending:b", &id, format!("H{}", packed(&id, &extras)));
+        commands.lpush("reverk:batch-reach:b", &id);
+
+        let (id, extras) = (format!("after-{n}"), json!({ "track": true, "after": ["first"] }));
+        let bytes = job(&id, extras.clone());
+        status(&mut commands, &id, &[("state", "blocked"), ("queue", "default"), ("job", &bytes)]);
+        let links = [("after", "first"), ("job", &packed(&id, &extras))];
+        commands.hset_multiple(format!("reverk:links:{id}"), &links);
+        commands.zadd(format!("reverk:awaits:{id}"), "first", 0);
+        // That release could give several dependants one place.
+        commands.zadd("reverk:dependants:first", &id, 1 + n / 7);
+        if n % 1000 == 0 || n + 1 == each_kind {
+            std::mem::take(&mut commands).exec(&mut connection).unwrap();
+        }
+    }
+}
+
+#[test]
+fn blocked_jobs_that_take_many_steps_all_run_and_keep_their_order() {
+    const EACH_KIND: usize = 700;
+    let (redis, log) = (RedisServer::start(), Log::new());
+    store_blocked_jobs(&redis, EACH_KIND);
+    let _node = app::runner(Config::new(redis.url()), false, log.writer()).start().unwrap();
+    let ran = log.wait_for_len(3 * EACH_KIND + 1);
+    assert_eq!(ran[0], "first");
+    let turns = Vec::from_iter(ran.iter().filter_map(|label| label.strip_prefix("turn-")));
+    assert_eq!(turns, Vec::from_iter((0..EACH_KIND).map(|n| n.to_string())));
+    assert_eq!(std::collections::BTreeSet::from_iter(&ran).len(), ran.len());
+    assert_no_old_key_is_left(&redis);
+}
+
+#[test]
+#[ignore = "takes minutes, and a gigabyte"]
+fn a_million_blocked_jobs() {
+    const EACH_KIND: usize = 333_334;
+    let redis = RedisServer::start();
+    store_blocked_jobs(&redis, EACH_KIND);
+    redis.run(&["CONFIG", "SET", "slowlog-log-slower-than", "25000"]);
+    redis.run(&["CONFIG", "SET", "slowlog-max-len", "100000"]);
+    redis.run(&["SLOWLOG", "RESET"]);
+    redis.run(&["CONFIG", "RESETSTAT"]);
+    let started = Instant::now();
+    migrate(Config::new(redis.url()).timeout(Duration::from_secs(60)));
+    let (took, slow) = (started.elapsed(), redis.query::<u64>(&["SLOWLOG", "LEN"]));
+    let steps: String = redis.query(&["INFO", "everything"]);
+    let steps = Vec::from_iter(steps.lines().filter(|line| line.contains("evalsha:")));
+    println!("took {took:?}, and {slow} commands over 25 ms: {steps:#?}");
+
+    assert_eq!(redis.zcard("reverk:blocked:default"), 3 * EACH_KIND);
+    assert_eq!(redis.llen("reverk:turns:s"), EACH_KIND + 1);
+    assert_eq!(redis.zcard("reverk:batch-visits:b"), EACH_KIND);
+    assert_no_old_key_is_left(&redis);
+}
