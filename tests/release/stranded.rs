@@ -4,8 +4,8 @@ use reverk::{JobState, NewJob};
 
 use crate::command_line::reverk;
 use crate::peer;
-use crate::support::kit::*;
 use crate::support::define_custom_node;
+use crate::support::kit::*;
 use crate::versions::{Version, open_gate};
 
 #[test]

@@ -28,6 +28,8 @@ pub(in crate::runner) struct Scheduler {
     own_queues: Option<[OwnQueues; 2]>,
     /// Whether its last step of the work list left more that is due.
     has_work: bool,
+    /// Whether it has taken such a step, which migrates what an earlier release stored.
+    is_migrated: bool,
 }
 
 impl Scheduler {
@@ -37,7 +39,13 @@ impl Scheduler {
             .settings
             .schedule_own_queues
             .then(|| ["schedule", "retry"].map(OwnQueues::new));
-        Self { session: Arc::clone(session), link: session.link(), own_queues, has_work: false }
+        Self {
+            session: Arc::clone(session),
+            link: session.link(),
+            own_queues,
+            has_work: false,
+            is_migrated: false,
+        }
     }
 
     fn due(&mut self) -> Result<Due> {
@@ -64,6 +72,7 @@ impl Scheduler {
 
     fn carry_on(&mut self) -> Result<Duration> {
         let next_in = self.session.warnings.heed(Self::NAME, lifecycle::carry_on(&mut self.link)?);
+        self.is_migrated = true;
         Ok(next_in.unwrap_or(POLL).min(POLL))
     }
 
@@ -101,7 +110,7 @@ impl Duty for Scheduler {
             // Whatever changes that wakes this thread.
             return Ok(Duration::from_secs(3600));
         }
-        let backlog = due::backlog(&mut self.link)?;
+        let backlog = due::backlog(&mut self.link, self.is_migrated)?;
         let jobs_in = if backlog.has_jobs { self.move_due_jobs() } else { Ok(POLL) };
         let work_in = if backlog.has_work { self.carry_on() } else { Ok(POLL) };
         self.has_work = matches!(work_in, Ok(Duration::ZERO));

@@ -16,6 +16,12 @@ function gate.pass()
   is_open = true
 end
 
+-- For a script that only lists, and must write nothing in a namespace that has had only plain jobs.
+function gate.pass_if_used()
+  local signs = { key('reverk:work'), key('reverk:sequences'), key('reverk:batches'), key('reverk:batches-ended') }
+  if call('EXISTS', unpack(signs)) > 0 then gate.pass() end
+end
+
 -- For the migration's own scripts.
 function gate.open() is_open = true end
 

@@ -11,6 +11,9 @@ use crate::store::lifecycle::{DeadArgument, JobTable, WORK_KEY};
 use crate::store::transport::{Answer, Effect, Link, Named, Script};
 use crate::time;
 
+/// Release c80ce06's work list. Carrying on with the work migrates it.
+const FORMER_WORK_KEY: &str = "reverk:work";
+
 static DUE: Script = Script::new(Effect::Reads, "queue/due");
 static PROMOTE: Script = Script::new(Effect::Writes, "queue/promote");
 
@@ -39,11 +42,15 @@ pub(crate) struct Backlog {
 }
 
 /// On an idle fleet this one command is all. It counts a key as often as it is named, so the work
-/// list outweighs both sets.
-pub(crate) fn backlog(link: &mut Link) -> Result<Backlog> {
-    let keys = ["schedule", "retry", WORK_KEY, WORK_KEY, WORK_KEY];
-    let count: u8 = link.read(redis::cmd("EXISTS").arg(&keys.map(|name| link.key(name))))?;
-    Ok(Backlog { has_jobs: !matches!(count, 0 | 3), has_work: count >= 3 })
+/// list outweighs both sets. Until the namespace `is_migrated`, an earlier release's list counts too.
+pub(crate) fn backlog(link: &mut Link, is_migrated: bool) -> Result<Backlog> {
+    let mut keys = vec!["schedule", "retry", WORK_KEY, WORK_KEY, WORK_KEY];
+    if !is_migrated {
+        keys.extend([FORMER_WORK_KEY; 3]);
+    }
+    let keys: Vec<_> = keys.into_iter().map(|name| link.key(name)).collect();
+    let count: u8 = link.read(redis::cmd("EXISTS").arg(keys))?;
+    Ok(Backlog { has_jobs: !matches!(count, 0 | 3 | 6), has_work: count >= 3 })
 }
 
 pub(crate) fn due(link: &mut Link) -> Result<Answer<Due>> {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{app, assert_is_read_whole, assert_runs_to_its_end, stored_data};
 use crate::support::kit::{Log, each};
-use crate::support::{Node, Proxy, RedisServer, Then, containing, define_custom_node};
+use crate::support::{Node, Proxy, RedisServer, Then, containing, define_custom_node, wait_until};
 
 /// Any call that needs a record migrates first.
 fn migrate(config: Config) {
@@ -47,6 +47,14 @@ fn several_processes_can_run_it_at_once() {
     each([(); 4], |()| migrate(Config::new(redis.url())));
     assert_is_read_whole(&redis);
     assert_runs_to_its_end(&redis);
+}
+
+#[test]
+fn a_node_runs_it_though_it_meets_no_job_with_features() {
+    let redis = stored_data();
+    let _node =
+        app::runner(Config::new(redis.url()), false, drop).queues(["idle"]).start().unwrap();
+    wait_until("the old work to be done", || redis.llen("queue:default") >= 125 + 245);
 }
 
 #[test]

@@ -6,6 +6,7 @@ local records = require('lifecycle/records')
 local tally = require('features/batch/tally')
 local IS_ENDED = require('lifecycle/jobs').IS_ENDED
 
+require('migration/gate').pass_if_used()
 local live, ended = key('reverk:batches'), key('reverk:batches-ended')
 local ids, count = { request.id }, 0
 if not request.id then

@@ -6,7 +6,7 @@
 local records = require('lifecycle/records')
 local turns = require('features/sequence/turns')
 
-if redis.call('TYPE', key('reverk:sequences')).ok == 'zset' then require('migration/gate').pass() end
+require('migration/gate').pass_if_used()
 local rows = {}
 local found = call('ZRANGE', turns.INDEX, whole(request.offset), whole(request.offset + request.most - 1), 'WITHSCORES')
 for i = 1, #found, 2 do

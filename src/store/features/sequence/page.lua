@@ -8,7 +8,7 @@ local records = require('lifecycle/records')
 local search = require('lifecycle/search')
 local turns = require('features/sequence/turns')
 
-if redis.call('TYPE', key('reverk:sequences')).ok == 'zset' then require('migration/gate').pass() end
+require('migration/gate').pass_if_used()
 local list, found, bytes = turns.key(request.name), {}, 0
 local last = request.offset + request.most - 1
 local ids = request.most > 0 and call('LRANGE', list, whole(request.offset), whole(last)) or {}
