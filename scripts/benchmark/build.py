@@ -17,19 +17,17 @@ OUTPUT = ROOT / "target/benchmark"
 # Several checkouts can share this, to build the dependencies and the peers once.
 CACHE = Path(os.environ.get("BENCH_CACHE") or OUTPUT / "cache").resolve()
 
-RELEASE = "6f632f4"
+RELEASE = "c80ce06"
 
 HARNESS = OUTPUT / "bin/reverk-bench"
 EXAMPLE = OUTPUT / "bin/reverk-worker"
 RELEASED_EXAMPLE = OUTPUT / "bin/released-worker"
-RUSTY_SIDEKIQ = CACHE / "rust-peers/release/rusty-sidekiq"
-BULLMQ_RUST = CACHE / "rust-peers/release/bullmq-rust"
-OXANA = CACHE / "rust-peers/release/oxana"
+CHASQUIMQ = CACHE / "chasquimq/release/chasquimq-peer"
 BULLMQ = CACHE / "bullmq/peer.js"
 GROUPMQ = CACHE / "groupmq/peer.js"
-# Debian's, whatever other Ruby is on the path. YJIT touches all the code space it is given.
-RUBY = ["/usr/bin/ruby", "--yjit", "--yjit-exec-mem-size=8"]
-SIDEKIQ = "/usr/bin/sidekiq"
+# ChasquiMQ needs Redis 8.6. `scripts/test-servers` keeps the same package in the same place.
+CONDA_REDIS = ROOT / "target/servers/redis-server-8"
+REDIS = Path(os.environ.get("REDIS_SERVER") or CONDA_REDIS / "bin/redis-server")
 
 
 def _run(*command, cwd=ROOT):
@@ -58,9 +56,10 @@ def _locked_version(crate, package):
 
 
 def redis():
-    if not shutil.which("redis-server"):
-        _apt_install("redis-server")
-    return {"Redis": re.search(r"v=(\S+)", _run("redis-server", "--version"))[1]}
+    if REDIS.is_relative_to(CONDA_REDIS) and not REDIS.exists():
+        print("installing Redis 8 from conda-forge", flush=True)
+        _run("micromamba", "create", "-y", "-p", CONDA_REDIS, "-c", "conda-forge", "redis-server=8")
+    return {"Redis": re.search(r"v=(\S+)", _run(REDIS, "--version"))[1]}
 
 
 def _build_harness(crate, programs):
@@ -94,11 +93,10 @@ def released_example():
 
 
 @cache
-def rust_peers():
-    crate = SOURCES / "rust-peers"
-    _cargo_build(crate, CACHE / "rust-peers", "--locked")
-    names = "rusty-sidekiq", "bullmq-official", "oxana"
-    return {name: _locked_version(crate, name) for name in names}
+def chasquimq() -> dict[str, str]:
+    crate = SOURCES / "chasquimq"
+    _cargo_build(crate, CACHE / "chasquimq", "--locked")
+    return {"ChasquiMQ": _locked_version(crate, "chasquimq")}
 
 
 def _npm_install(name, package):
@@ -123,11 +121,3 @@ def bullmq():
 @cache
 def groupmq():
     return _npm_install("GroupMQ", "groupmq")
-
-
-@cache
-def sidekiq():
-    probe = [RUBY[0], "-rsidekiq", "-rhiredis", "-e", "puts Sidekiq::VERSION, RUBY_VERSION"]
-    if not Path(SIDEKIQ).exists() or subprocess.run(probe, capture_output=True).returncode:
-        _apt_install("ruby-sidekiq", "ruby-hiredis")
-    return dict(zip(["Sidekiq", "Ruby"], _run(*probe).split()))

@@ -4,7 +4,7 @@ Each module of `scenarios/` is one subject, and defines:
 
 TITLES        each of its scenarios' names, with its title
 FIGURES       each new figure's name, with its heading and format
-TABLES        the figures of each table; a case is listed if it has the first
+TABLES        the figures of each table
 cases(scale)  its `Case`s
 TARGETS       its `Target`s
 """
@@ -16,7 +16,7 @@ from fnmatch import fnmatchcase
 from . import scenarios
 from .process import BenchError
 
-_FIRST = ["throughput", "responsiveness"]
+_FIRST = ["throughput", "features"]
 _FOUND = [module.name for module in pkgutil.iter_modules(scenarios.__path__)]
 SUBJECTS = [
     importlib.import_module(f"{scenarios.__name__}.{name}")

@@ -6,17 +6,18 @@ from .report import NAMES, medians, written
 
 # Scenario, figure, title, and whether more is better.
 PANELS = [
-    ("drain", "jobs_per_s", "No-op jobs a second", True),
-    ("drain", "redis_us_per_job", "Redis CPU per job in a backlog", False),
-    ("steady10", "redis_us_per_job", "Redis CPU per job, steady load on 10 nodes", False),
-    ("recovery", "recovery_s", "From kill -9 to the rerun", False),
-    ("pickup", "p50_ms", "Pick-up on an idle node, p50", False),
-    ("drain", "peak_mib", "Peak memory while draining", False),
+    ("drain", "jobs_per_s", "Plain jobs a second", True),
+    ("drain", "redis_us_in_all", "Redis CPU to enqueue and run a plain job", False),
+    ("tracked", "jobs_per_s", "Jobs with results a second", True),
+    ("batch", "jobs_per_s", "Members of a batch a second", True),
+    ("sequence", "jobs_per_s", "Jobs in sequences a second", True),
+    ("steady10", "redis_us_per_steady_job", "Redis CPU per job, steady load on 10 nodes", False),
 ]
-BASELINES = "ceiling", "ceiling-batched", "brpop"
+BASELINES = "floor", "blmove"
+LEFT_OUT = "release", "reverk-x10"
 
 MARGIN, PANEL_WIDTH, PANEL_GAP = 20, 430, 20
-LABEL_WIDTH, LONGEST_BAR, ROW_HEIGHT, TITLE_HEIGHT = 145, 180, 24, 42
+LABEL_WIDTH, LONGEST_BAR, ROW_HEIGHT, TITLE_HEIGHT = 165, 170, 24, 42
 
 # The chart brings its own background: a page's theme need not match the reader's system.
 STYLE = """
@@ -39,7 +40,7 @@ def _panel(all_medians, scenario, figure, title, more_is_better):
         (
             (figures[figure], case.split("/")[1])
             for case, figures in all_medians.items()
-            if case.startswith(f"{scenario}/") and figure in figures
+            if case.startswith(f"{scenario}/") and figure in figures and not case.endswith(LEFT_OUT)
         ),
         reverse=more_is_better,
     )
@@ -73,6 +74,6 @@ def svg(results):
         f'<rect width="{width}" height="{height}" rx="8" class="card"/>',
         *panels,
     ]
-    note = f"Medians, 10 threads. Outlines are baselines with no job runner. {results['hardware']}."
+    note = f"Medians. Outlines are baselines with no job runner. {results['hardware']}."
     parts += [_text(MARGIN, height - MARGIN, note, "note"), "</svg>"]
     return "\n".join(parts) + "\n"

@@ -77,7 +77,7 @@ def _measure(cases, rounds, scale):
         else:
             samples[case.name].append(figures)
             outcome = report.one_line(figures)
-        sys.stderr.write(f"{number}/{rounds} {case.name:<22} {outcome}\n")
+        sys.stderr.write(f"{number}/{rounds} {case.name:<25} {outcome}\n")
 
     waiting = []
     # A round takes each case once, so a slow spell of the machine falls on all of them.
@@ -119,7 +119,7 @@ def _write_docs(results):
 def _list():
     for scenario, title in TITLES.items():
         contenders = ", ".join(case.contender for case in select([scenario], Scale()))
-        print(f"{scenario:<11} {title:<34} {contenders}")
+        print(f"{scenario:<15} {title:<36} {contenders}")
 
 
 def _run(options):

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 from . import backlog, build
 from .process import Process, expect, run, wait_until
+from .server import Redis
 
 THREADS = 10
 # Of a reverk node with the default heartbeat.
@@ -16,18 +17,13 @@ LIFETIME_SECONDS = 10
 
 
 class Contender:
-    """A consumer of Sidekiq's queues that takes jobs with BRPOP and acknowledges nothing."""
-
-    queues = ("default",)
+    """A consumer of `queue:default` that keeps each job in an in-progress list while it runs."""
 
     def __init__(self, name, needs, command):
         self.name, self.needs, self.command = name, needs, command
 
-    def load(self, redis, jobs, size):
-        backlog.add(redis, jobs, args=backlog.padding(size))
-
     def trickle(self, redis, jobs, mean_gap_us):
-        run([build.HARNESS, "trickle", jobs, mean_gap_us, len(self.queues)], REDIS_URL=redis.url)
+        run([build.HARNESS, "trickle", jobs, mean_gap_us], REDIS_URL=redis.url)
 
     def send_endless_job(self, redis):
         backlog.add(redis, 1, "Hang", "[]")
@@ -45,29 +41,40 @@ class Contender:
     def started(self, redis):
         return redis.clients("blocked")
 
-    def finished(self, redis, jobs):
-        return jobs - redis.call("LLEN", "queue:default")
-
     def verify_acknowledged(self, redis, jobs):
-        expect("jobs taken", self.finished(redis, jobs), jobs)
+        wait_until("the last acknowledgement", lambda: not redis.call("KEYS", "*:default*"))
 
-    def verify(self, redis, worker, jobs):
+
+class Chasqui(Contender):
+    STREAM = "{chasqui:default}:stream"
+
+    def __init__(self, stores_results: bool = False) -> None:
+        command = "work-with-results" if stores_results else "work"
+        super().__init__("chasquimq", (build.chasquimq,), [build.CHASQUIMQ, command])
+        self.stores_results = stores_results
+
+    def load(self, redis: Redis, jobs: int, size: int) -> None:
+        run([build.CHASQUIMQ, "fill", jobs], REDIS_URL=redis.url)
+        expect("jobs loaded", redis.call("XLEN", self.STREAM), jobs)
+
+    def finished(self, redis: Redis, jobs: int) -> int:
+        # An acknowledgement also deletes the job.
+        return jobs - redis.call("XLEN", self.STREAM)
+
+    def verify(self, redis: Redis, worker: Process, jobs: int) -> None:
         expect("handlers run", worker.number("ran"), jobs)
-        expect("sets of failed jobs", redis.call("EXISTS", "retry", "dead"), 0)
+        expect("results", len(redis.call("KEYS", "*:result:*")), jobs * self.stores_results)
 
 
 class BullMq(Contender):
     UNFINISHED = "return redis.call('LLEN', KEYS[1]) + redis.call('LLEN', KEYS[2])"
 
+    def __init__(self) -> None:
+        super().__init__("bullmq", (build.bullmq,), ["node", build.BULLMQ, "work"])
+
     def load(self, redis, jobs, size):
         run(["node", build.BULLMQ, "fill", jobs, size], REDIS_URL=redis.url)
         expect("jobs loaded", redis.call("LLEN", "bull:default:wait"), jobs)
-
-    def trickle(self, redis, jobs, mean_gap_us):
-        run([*self.command[:-1], "trickle", jobs, mean_gap_us], REDIS_URL=redis.url)
-
-    def send_endless_job(self, redis):
-        run(["node", build.BULLMQ, "hang"], REDIS_URL=redis.url)
 
     def finished(self, redis, jobs):
         lists = "bull:default:wait", "bull:default:active"
@@ -97,22 +104,6 @@ class GroupMq(Contender):
         wait_until("the last job to go", lambda: not redis.call("KEYS", "groupmq:default:job:*"))
 
 
-class Oxana(Contender):
-    def load(self, redis, jobs, size):
-        run([build.OXANA, "fill", jobs, size], REDIS_URL=redis.url)
-        expect("jobs loaded", redis.call("HLEN", "oxanus:jobs"), jobs)
-
-    def send_endless_job(self, redis):
-        run([build.OXANA, "hang"], REDIS_URL=redis.url)
-
-    def finished(self, redis, jobs):
-        return jobs - redis.call("HLEN", "oxanus:jobs")
-
-    def verify(self, redis, worker, jobs):
-        expect("handlers run", worker.number("ran"), jobs)
-        expect("failed jobs", redis.call("EXISTS", "oxanus:retry", "oxanus:dead"), 0)
-
-
 class ReverkHarness(Contender):
     """reverk with the harness's jobs, which take measurements."""
 
@@ -120,7 +111,6 @@ class ReverkHarness(Contender):
 
     def __init__(self, threads=THREADS, queues=("default",), name="reverk", **variables):
         super().__init__(name, (build.harness,), self.command)
-        self.queues = queues
         self.variables = {"REVERK_THREADS": threads, "REVERK_QUEUES": ",".join(queues)} | variables
 
     def start(self, redis, jobs=0):
@@ -133,10 +123,10 @@ class ReverkHarness(Contender):
         # Raised in the same atomic step as the acknowledgement.
         return redis.counter("stat:processed")
 
-    def verify_acknowledged(self, redis, jobs):
+    def verify_acknowledged(self, redis, jobs, failures=0):
         wait_until("the last acknowledgement", lambda: self.finished(redis, jobs) >= jobs)
         expect("jobs acknowledged", self.finished(redis, jobs), jobs)
-        expect("jobs failed", redis.counter("stat:failed"), 0)
+        expect("jobs failed", redis.counter("stat:failed"), failures)
         for pattern in "queue:*", "inprogress:*", "schedule", "retry", "dead":
             expect("keys that still hold jobs", redis.call("KEYS", pattern), [])
 
@@ -148,12 +138,9 @@ class ReverkExample(ReverkHarness):
     ECHOES = 20
 
     def load(self, redis, jobs, size):
-        noops = jobs - self.ECHOES
+        run([build.HARNESS, "fill-sized", "Noop", jobs - self.ECHOES, size, "now"], REDIS_URL=redis.url)
         for part in range(self.ECHOES):
-            queue = self.queues[part % len(self.queues)]
-            share = (noops + part) // self.ECHOES
-            backlog.add(redis, share, args=backlog.padding(size), queue=queue)
-            backlog.add(redis, 1, "Echo", f"[{part}]", queue)
+            backlog.add(redis, 1, "Echo", f"[{part}]")
 
     def verify(self, redis, worker, jobs):
         self.verify_acknowledged(redis, jobs)
@@ -168,18 +155,7 @@ class ReleasedExample(ReverkExample):
 
     def __init__(self):
         super().__init__(name="release")
-        self.needs = (build.released_example,)
+        self.needs = (build.harness, build.released_example)
 
 
-BARE_BRPOP = Contender("brpop", (build.harness,), [build.HARNESS, "brpop"])
-RUSTY_SIDEKIQ = Contender("rusty-sidekiq", (build.rust_peers,), [build.RUSTY_SIDEKIQ])
-OXANA = Oxana("oxana", (build.rust_peers,), [build.OXANA, "work"])
-BULLMQ = BullMq("bullmq", (build.bullmq,), ["node", build.BULLMQ, "work"])
-# The two BullMQs store jobs alike, so Node's loads both backlogs.
-BULLMQ_RUST = BullMq("bullmq-rust", (build.bullmq, build.rust_peers), [build.BULLMQ_RUST, "work"])
-SIDEKIQ = Contender(
-    "sidekiq",
-    (build.sidekiq,),
-    [*build.RUBY, build.SIDEKIQ, "-e", "production", "-c", THREADS]
-    + ["-r", build.SOURCES / "sidekiq/jobs.rb"],
-)
+BARE_BLMOVE = Contender("blmove", (build.harness,), [build.HARNESS, "blmove"])

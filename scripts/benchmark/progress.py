@@ -19,7 +19,6 @@ class Stretch:
         return {
             "jobs_per_s": self.jobs / self.seconds,
             "redis_us_per_job": self.redis_cpu_seconds / self.jobs * 1e6,
-            "seconds": self.seconds,
         }
 
 
@@ -42,9 +41,27 @@ def follow(redis, worker, jobs, progress):
 
 
 def drain(contender, jobs, size=0, append_only=False):
+    """Enqueues a backlog and then runs it. Redis's CPU covers all of both, start-up included."""
     with private_redis(append_only) as redis:
+        longest, empty_bytes = redis.watch_stalls(), redis.used_bytes()
+        cpu_before = redis.cpu_seconds()
         contender.load(redis, jobs, size)
+        cpu_filled, filled_bytes = redis.cpu_seconds(), redis.used_bytes()
         with contender.start(redis, jobs) as worker:
             stretch = follow(redis, worker, jobs, lambda: contender.finished(redis, jobs))
+            cpu_drained = redis.cpu_seconds()
+            figures = {
+                "jobs_per_s": stretch.jobs / stretch.seconds,
+                "redis_us_in_all": (cpu_drained - cpu_before) / jobs * 1e6,
+                "redis_us_per_enqueue": (cpu_filled - cpu_before) / jobs * 1e6,
+                "redis_us_per_job": (cpu_drained - cpu_filled) / jobs * 1e6,
+                # Before the checks add slow commands of their own.
+                "stall_ms": longest(),
+                "peak_mib": worker.peak_mib(),
+            }
             contender.verify(redis, worker, jobs)
-            return stretch.figures() | {"peak_mib": worker.peak_mib()}
+        redis.call("SLOWLOG", "RESET")
+        return figures | {
+            "waiting_bytes": (filled_bytes - empty_bytes) / jobs,
+            "ended_bytes": (redis.used_bytes() - empty_bytes) / jobs,
+        }

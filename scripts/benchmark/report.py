@@ -10,17 +10,15 @@ from .targets import judge
 BEGIN, END = "<!-- results:begin -->", "<!-- results:end -->"
 
 NAMES = {
-    "ceiling": "Redis alone, per job",
-    "ceiling-batched": "Redis alone, batched",
-    "brpop": "bare BRPOP",
+    "floor": "Redis's floor",
+    "blmove": "bare BLMOVE and LREM",
     "lpush": "bare LPUSH",
     "bullmq": "BullMQ",
-    "bullmq-rust": "BullMQ for Rust",
+    "chasquimq": "ChasquiMQ",
     "groupmq": "GroupMQ",
-    "oxana": "Oxana",
     "release": f"reverk {RELEASE}",
     "reverk-grace": "reverk, 1 s grace",
-    "sidekiq": "Sidekiq",
+    "reverk-x10": "reverk, ten times the size",
 }
 
 
@@ -50,14 +48,14 @@ def _table(headings, rows):
 
 
 def _figures_table(results, subject, names):
-    """A row for each of the subject's cases that has the first of the named figures."""
+    """A row for each of the subject's cases, with the range of the first of the named figures."""
     rows, last_scenario = [], None
     for case, figures in medians(results).items():
         scenario, contender = case.split("/")
-        if scenario not in subject.TITLES or names[0] not in figures:
+        if scenario not in subject.TITLES:
             continue
-        samples = [sample[names[0]] for sample in results["samples"][case]]
-        spread = " to ".join(written(names[0], end(samples)) for end in (min, max))
+        samples = [sample[names[0]] for sample in results["samples"][case] if names[0] in sample]
+        spread = " to ".join(written(names[0], end(samples)) for end in (min, max)) if samples[1:] else ""
         first, *rest = [written(name, figures[name]) if name in figures else "" for name in names]
         title = "" if scenario == last_scenario else TITLES[scenario]
         rows.append([title, NAMES.get(contender, contender), first, spread, *rest])
@@ -83,5 +81,5 @@ def rewrite_page(page, chart_name, results):
     _, found, after = rest.partition(END)
     if not found:
         raise BenchError(f"{page} lacks the markers {BEGIN} and {END}")
-    chart = f"![Drain rate, Redis CPU, recovery, pick-up time and memory of reverk and its peers]({chart_name})"
+    chart = f"![Drain rates and Redis CPU of reverk and its peers]({chart_name})"
     page.write_text(f"{before}{BEGIN}\n\n{chart}\n\n{markdown(results)}\n\n{END}{after}")

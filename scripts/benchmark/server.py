@@ -5,6 +5,7 @@ import tempfile
 from collections import Counter
 from contextlib import contextmanager
 
+from .build import REDIS
 from .process import DEADLINE_SECONDS, BenchError, Process, wait_until
 
 
@@ -52,6 +53,9 @@ class Redis:
         cpu = self.info("cpu")
         return float(cpu["used_cpu_user"]) + float(cpu["used_cpu_sys"])
 
+    def used_bytes(self) -> int:
+        return int(self.info("memory")["used_memory"])
+
     def watch_stalls(self):
         """Returns a function that gives the longest command from now on, in milliseconds."""
         self.call("CONFIG", "SET", "slowlog-log-slower-than", 1000)
@@ -85,7 +89,7 @@ def free_port():
 def private_redis(append_only=False, options=()):
     port = free_port()
     with tempfile.TemporaryDirectory(prefix="reverk-bench-") as directory:
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--dir", directory]
+        command = [REDIS, "--bind", "127.0.0.1", "--port", port, "--dir", directory]
         command += ["--save", "", *options]
         if append_only:
             # Loading the backlog would otherwise start a rewrite that runs into the timing.

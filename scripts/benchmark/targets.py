@@ -29,10 +29,6 @@ def rate(case):
     return figure(case, "jobs_per_s")
 
 
-def best(choose, scenario, contenders, name):
-    return lambda medians: choose(medians[f"{scenario}/{who.name}"][name] for who in contenders)
-
-
 def ratio(above, below):
     return lambda medians: above(medians) / below(medians) if below(medians) else math.inf
 

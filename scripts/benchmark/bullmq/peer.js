@@ -1,19 +1,15 @@
 // BullMQ's worker and producer for the benchmark. `contenders.py` describes what they read and print.
 
-import { setTimeout as sleep } from "node:timers/promises";
 import { FlowProducer, Queue, Worker } from "bullmq";
 
 const { hostname: host, port } = new URL(process.env.REDIS_URL);
 const connection = { host, port: Number(port) };
-const nowMicros = () => Number(process.hrtime.bigint() / 1000n);
 
 function work() {
   const expected = Number(process.env.BENCH_JOBS);
   let ran = 0;
-  const perform = async (job) => {
-    if (job.name === "Stamp") console.log(`waited ${nowMicros() - job.data}`);
-    else if (job.name === "Hang") await new Promise(() => console.log("hanging 1"));
-    else if (++ran === expected) console.log(`ran ${ran}`);
+  const perform = async () => {
+    if (++ran === expected) console.log(`ran ${ran}`);
   };
   // Like the other contenders, keep nothing of a finished job.
   new Worker("default", perform, {
@@ -31,13 +27,6 @@ async function fill(queue, jobs, bytes) {
   }
 }
 
-async function trickle(queue, jobs, meanGapMicros) {
-  for (let sent = 0; sent < jobs; sent++) {
-    await sleep((meanGapMicros * (0.5 + Math.random())) / 1000);
-    await queue.add("Stamp", nowMicros());
-  }
-}
-
 // One parent, in a queue that nobody serves, and its children.
 async function flow(queue, jobs) {
   const producer = new FlowProducer({ connection });
@@ -46,14 +35,12 @@ async function flow(queue, jobs) {
   await producer.close();
 }
 
-const hang = (queue) => queue.add("Hang", null);
-
 const [command, ...numbers] = process.argv.slice(2);
 if (command === "work") {
   work();
 } else {
   const queue = new Queue("default", { connection });
   await queue.waitUntilReady();
-  await { fill, flow, hang, trickle }[command](queue, ...numbers.map(Number));
+  await { fill, flow }[command](queue, ...numbers.map(Number));
   await queue.close();
 }

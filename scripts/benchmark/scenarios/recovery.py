@@ -5,7 +5,7 @@ import time
 from functools import partial
 
 from ..case import Case
-from ..contenders import BULLMQ, BULLMQ_RUST, LIFETIME_SECONDS, OXANA, ReverkHarness
+from ..contenders import LIFETIME_SECONDS, ReverkHarness
 from ..process import expect, wait_until
 from ..server import private_redis
 from ..targets import AT_MOST, Target, figure
@@ -33,7 +33,7 @@ def recover(contender, settle_seconds):
 
 def cases(scale):
     with_grace = ReverkHarness(name="reverk-grace", REVERK_DISCONNECT_GRACE_MS=1000)
-    for who in with_grace, ReverkHarness(), OXANA, BULLMQ, BULLMQ_RUST:
+    for who in with_grace, ReverkHarness():
         measure = partial(recover, who, scale(LIFETIME_SECONDS))
         yield Case("recovery", who.name, measure, who.needs, mostly_waits=True)
 

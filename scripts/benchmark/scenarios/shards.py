@@ -6,26 +6,17 @@ from functools import partial
 
 from .. import build
 from ..case import Case
-from ..contenders import LIFETIME_SECONDS, THREADS
+from ..contenders import THREADS
 from ..process import Process, expect, run, wait_until
 from ..server import free_port, private_redis
 from ..targets import AT_MOST, PERCENT, TIMES, Target, figure, ratio
-from ..waits import percentiles, waits_us
 
 SHARDS, PRIMARIES, SLOTS = 12, 3, 16384
-BACKLOG = 1_200_000
-# Nodes, producers and jobs a second.
-LOADS = [(1, 1, 500), (10, 4, 2000)]
+BACKLOG = 600_000
 
-TITLES = {"spread": f"A backlog on {SHARDS} shards"} | {
-    f"spread{nodes}": f"{nodes} node{'s' * (nodes > 1)} on {SHARDS} shards, {rate:,} jobs a second"
-    for nodes, _, rate in LOADS
-}
-FIGURES = {
-    "busiest_percent": ("busiest primary's share", "{:.1f}%"),
-    "redis_us_per_enqueue": ("to enqueue it", "{:,.2f} µs"),
-}
-TABLES = [["busiest_percent", "redis_us_per_job", "redis_us_per_enqueue", "jobs_per_s", "p50_ms", "p99_ms"]]
+TITLES = {"spread": f"A backlog on {SHARDS} shards"}
+FIGURES = {"busiest_percent": ("busiest primary's share", "{:.1f}%")}
+TABLES = [["busiest_percent", "redis_us_per_enqueue", "redis_us_per_job", "jobs_per_s"]]
 
 
 class Servers:
@@ -91,26 +82,9 @@ def backlog(deployment, jobs):
         return costs | {"redis_us_per_enqueue": enqueue, "jobs_per_s": jobs / seconds}
 
 
-def steady(deployment, nodes, producers, jobs_per_s, jobs, settle_seconds):
-    with deployment() as servers, ExitStack() as stack:
-        fleet = [stack.enter_context(servers.start(build.HARNESS, "work")) for _ in range(nodes)]
-        wait_until("the nodes to start", lambda: len(servers.keys("*}:reverk:node:*")) >= nodes, fleet, 0.02)
-        time.sleep(settle_seconds)
-        cpu_before = servers.cpu_seconds()
-        gap_us = producers * 1_000_000 // jobs_per_s
-        run([build.HARNESS, "send", producers, jobs, gap_us], **servers.variables)
-        costs = servers.costs(cpu_before, jobs)
-        waits = waits_us(fleet, jobs)
-        servers.verify(jobs)
-        return costs | percentiles(waits)
-
-
 def cases(scale):
     for name, deployment in ("one-server", one_server), ("cluster", cluster):
         yield Case("spread", name, partial(backlog, deployment, 1000 * scale(BACKLOG // 1000)))
-        for nodes, producers, jobs_per_s in LOADS:
-            load = scale(nodes), producers, jobs_per_s, scale(8 * jobs_per_s), scale(LIFETIME_SECONDS)
-            yield Case(f"spread{nodes}", name, partial(steady, deployment, *load))
 
 
 def _targets(scenario):

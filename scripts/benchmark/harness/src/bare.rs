@@ -1,7 +1,7 @@
 //! Baselines on a plain Redis connection, with no job runner.
 
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, process, thread};
 
 use redis::Connection;
 use serde::Deserialize;
@@ -9,16 +9,16 @@ use serde::Deserialize;
 use crate::Result;
 use crate::jobs::{Stamp, epoch_micros};
 
-pub const QUEUE: &str = "queue:default";
+const QUEUE: &str = "queue:default";
 
-pub fn connect() -> Result<Connection> {
+fn connect() -> Result<Connection> {
     Ok(redis::Client::open(env::var("REDIS_URL")?)?.get_connection()?)
 }
 
-fn payload(queue: &str, class: &str, argument: &str) -> String {
+fn payload(class: &str, argument: &str) -> String {
     let (jid, now) = (fastrand::u128(..) >> 32, epoch_micros() as f64 / 1e6);
     format!(
-        r#"{{"class":"{class}","queue":"{queue}","args":[{argument}],"jid":"{jid:024x}","retry":25,"max_retry_count":25,"created_at":{now:.6},"enqueued_at":{now:.6}}}"#
+        r#"{{"class":"{class}","queue":"default","args":[{argument}],"jid":"{jid:024x}","retry":25,"max_retry_count":25,"created_at":{now:.6},"enqueued_at":{now:.6}}}"#
     )
 }
 
@@ -26,7 +26,7 @@ fn payload(queue: &str, class: &str, argument: &str) -> String {
 pub fn push_loop(jobs: usize) -> Result {
     let mut connection = connect()?;
     let mut push = redis::cmd("LPUSH");
-    push.arg(QUEUE).arg(payload("default", "Noop", r#""""#));
+    push.arg(QUEUE).arg(payload("Noop", r#""""#));
     let started = Instant::now();
     for _ in 0..jobs {
         push.exec(&mut connection)?;
@@ -36,36 +36,33 @@ pub fn push_loop(jobs: usize) -> Result {
 }
 
 /// Sends [`Stamp`] jobs at uneven gaps, so that they cannot fall in step with a consumer's timer.
-/// Each goes to a random one of the queues `default`, `q1`, `q2` and so on.
-pub fn trickle(jobs: usize, mean_gap_us: u64, queues: usize) -> Result {
+pub fn trickle(jobs: usize, mean_gap_us: u64) -> Result {
     let mut connection = connect()?;
     let mut due = Instant::now();
     for _ in 0..jobs {
         due += Duration::from_micros(mean_gap_us / 2 + fastrand::u64(..=mean_gap_us));
         thread::sleep(due.saturating_duration_since(Instant::now()));
-        let queue = match fastrand::usize(..queues) {
-            0 => "default".to_owned(),
-            number => format!("q{number}"),
-        };
-        let job = payload(&queue, "Stamp", &epoch_micros().to_string());
-        redis::cmd("LPUSH").arg(format!("queue:{queue}")).arg(job).exec(&mut connection)?;
+        let job = payload("Stamp", &epoch_micros().to_string());
+        redis::cmd("LPUSH").arg(QUEUE).arg(job).exec(&mut connection)?;
     }
     Ok(())
 }
 
-/// The quickest possible consumer of [`Stamp`] jobs: one thread in BRPOP.
-pub fn pop_loop() -> Result {
+/// The plainest consumer of [`Stamp`] jobs that loses none: BLMOVE, the job, and then LREM.
+pub fn move_loop() -> Result {
     #[derive(Deserialize)]
     struct Envelope {
         args: (Stamp,),
     }
 
     let mut connection = connect()?;
-    let mut pop = redis::cmd("BRPOP");
-    pop.arg(QUEUE).arg(0);
+    let held = format!("inprogress:default:{}", process::id());
+    let mut take = redis::cmd("BLMOVE");
+    take.arg((QUEUE, &held, "RIGHT", "LEFT", 0));
     loop {
-        let (_queue, job): (String, String) = pop.query(&mut connection)?;
+        let job: String = take.query(&mut connection)?;
         let (Stamp(sent),) = serde_json::from_str::<Envelope>(&job)?.args;
         println!("waited {}", epoch_micros().saturating_sub(sent));
+        redis::cmd("LREM").arg((&held, -1, job)).exec(&mut connection)?;
     }
 }

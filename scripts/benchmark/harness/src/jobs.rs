@@ -21,12 +21,12 @@ impl Job for Stamp {
     const NAME: &'static str = "Stamp";
 }
 
-/// Sleeps for this many milliseconds.
+/// Is counted when it succeeds: its number, whether it leaves a result, and how often it fails first.
 #[derive(Serialize, Deserialize)]
-pub struct Nap(pub u64);
+pub struct Count(pub usize, pub bool, pub u32);
 
-impl Job for Nap {
-    const NAME: &'static str = "Nap";
+impl Job for Count {
+    const NAME: &'static str = "Count";
 }
 
 /// Wall-clock time, because it is compared between processes.

@@ -1,50 +1,31 @@
 //! A reverk node whose jobs take measurements. `contenders.py` describes what it reads and prints.
 
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::env;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
-use std::{env, thread};
 
-use reverk::{Context, Runner};
+use reverk::{Context, JobError, Runner};
 
 use crate::Result;
-use crate::jobs::{Nap, Stamp, epoch_micros};
-
-/// Adds up the time that threads spend inside [`Nap`] jobs.
-struct Timesheet {
-    expected: u64,
-    ran: AtomicU64,
-    busy_us: AtomicU64,
-    first_start_us: AtomicU64,
-}
-
-impl Timesheet {
-    fn nap(&self, length: Duration) {
-        let start = epoch_micros();
-        thread::sleep(length);
-        self.busy_us.fetch_add(epoch_micros().saturating_sub(start), SeqCst);
-        self.first_start_us.fetch_min(start, SeqCst);
-        if self.ran.fetch_add(1, SeqCst) + 1 == self.expected {
-            println!("busy_us {}", self.busy_us.load(SeqCst));
-            println!("first_start_us {}", self.first_start_us.load(SeqCst));
-            println!("ran {}", self.expected);
-        }
-    }
-}
+use crate::jobs::{Count, Stamp, epoch_micros};
 
 pub fn run() -> Result {
-    let timesheet = Timesheet {
-        expected: env::var("BENCH_JOBS")?.parse()?,
-        ran: AtomicU64::new(0),
-        busy_us: AtomicU64::new(0),
-        first_start_us: AtomicU64::new(u64::MAX),
-    };
+    let (expected, ran): (u64, _) = (env::var("BENCH_JOBS")?.parse()?, AtomicU64::new(0));
     Runner::from_env()?
         .register(|Stamp(sent): Stamp, _: &Context| {
             println!("waited {}", epoch_micros().saturating_sub(sent));
             Ok(())
         })
-        .register(move |Nap(millis): Nap, _: &Context| {
-            timesheet.nap(Duration::from_millis(millis));
+        .register(move |Count(_, has_result, failures): Count, context: &Context| {
+            if context.attempt() <= failures {
+                return Err(JobError::retry_in(Duration::from_millis(1), "on purpose"));
+            }
+            if has_result {
+                context.set_result(&1)?;
+            }
+            if ran.fetch_add(1, Ordering::Relaxed) + 1 == expected {
+                println!("ran {expected}");
+            }
             Ok(())
         })
         .register_untyped("Hang", |(): (), context| {
