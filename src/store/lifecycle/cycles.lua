@@ -25,31 +25,53 @@ local function held_up_by(job)
   return ids
 end
 
--- `seen` has what earlier walks for the same batch and sequence have found harmless.
-local function walk(job, step, sharing, seen)
-  local held_up, queue, at = held_up_by(job), {}, 1
+-- Walks back from the job, and returns the first thing that `search.judge(link, other)` does. A search
+-- also has `step`, `sharing`, and in `seen` what earlier walks for the same purpose have found harmless.
+-- With `with_kept`, it takes the jobs that may return to have done so.
+local function walk(job, search)
+  local seen, queue, at = search.seen, {}, 1
   local function follow(waiter, via, is_start)
     hooks.ask(is_start and 'waits_for' or 'waits_to_end', waiter, function(id, is_for_start)
       local name = is_for_start and '\255' .. id or id
       if not seen[name] and id ~= job.id then
         seen[name], queue[#queue + 1] = true, { id = id, via = via or id, is_start = is_for_start }
       end
-    end, sharing)
+    end, search.sharing)
   end
   follow(job, nil, true)
   while queue[at] and visits_left > 0 do
     local link = queue[at]
-    if held_up[link.id] and not link.is_start then
-      return link.via .. ' cannot end before batch ' .. link.id
-    end
-    local other = step[link.id] or records.get(link.id)
-    if other and not jobs.IS_ENDED[other.state] then
-      local clash = hooks.ask('clash', job, other)
-      if clash then return clash end
+    local other = search.step[link.id] or records.get(link.id)
+    if other and jobs.IS_ENDED[other.state] and not (search.with_kept and other.notes.may_return) then other = nil end
+    local found = search.judge(link, other)
+    if found then return found end
+    if other then
       follow(other, link.via, true)
       if not link.is_start then follow(other, link.via, false) end
     end
     at, visits_left = at + 1, visits_left - 1
+  end
+end
+
+local function cause_of_cycle(job, step, sharing, seen)
+  local held_up = held_up_by(job)
+  local function judge(link, other)
+    if held_up[link.id] and not link.is_start then return link.via .. ' cannot end before batch ' .. link.id end
+    return other and hooks.ask('clash', job, other)
+  end
+  return walk(job, { judge = judge, step = step, sharing = sharing, seen = seen })
+end
+
+-- The position of the first of these ids whose job cannot start before this one has ended.
+function cycles.first_waiter(job, ids)
+  local held_up = held_up_by(job)
+  local search = { step = {}, sharing = function() return {} end, seen = {}, with_kept = true }
+  function search.judge(link) return link.id == job.id or held_up[link.id] and not link.is_start end
+  for position, id in ipairs(ids) do
+    if visits_left <= 0 then return nil end
+    local waiter = records.get(id)
+    if waiter and waiter.state == 'blocked' and walk(waiter, search) then return position end
+    search.seen[id], visits_left = true, visits_left - 1
   end
 end
 
@@ -72,7 +94,7 @@ function cycles.refusal(list, step)
     if job.may_close_cycle and visits_left > 0 then
       local scope = (hooks.ask('holds_up', job) or '') .. '\255' .. (job.sequence or '')
       seen[scope] = seen[scope] or {}
-      local cause = walk(job, step, sharing, seen[scope])
+      local cause = cause_of_cycle(job, step, sharing, seen[scope])
       if cause then return 'it would make a cycle: ' .. cause end
     end
     before[#before + 1] = job

@@ -91,7 +91,7 @@ end
 
 function member.waits_for(job, add)
   local batch = tally.batch(job.batch)
-  if batch and batch.state == 'blocked' then add(batch.id, true) end
+  if batch and (batch.state == 'blocked' or records.is_kept(batch)) then add(batch.id, true) end
 end
 
 function member.holds_up(job) return job.batch end

@@ -75,8 +75,10 @@ function dependant.hold(list, hold)
 end
 
 function dependant.waits_for(job, add)
-  local ids = job.after or call('ZRANGEBYSCORE', links.awaits_key(job.id), links.WAITING, links.WAITING)
-  for _, id in ipairs(ids) do add(id) end
+  for _, id in ipairs(job.after or {}) do add(id) end
+  for _, standing in ipairs(job.after and {} or { links.WAITING, links.MAY_RETURN }) do
+    for _, id in ipairs(call('ZRANGEBYSCORE', links.awaits_key(job.id), standing, standing)) do add(id) end
+  end
 end
 
 function dependant.finish(list)

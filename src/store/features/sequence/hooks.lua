@@ -52,23 +52,47 @@ local function join(list)
   if #begun > 0 then call('ZADD', INDEX, unpack(begun)) end
 end
 
+local function first_ids(name) return call('LRANGE', turns.key(name), 0, 49) end
+
+-- A job that had left, or a callback, goes just ahead of any job that waits for it.
+local function join_late(job)
+  local name = job.sequence
+  local may_be_awaited = (job.track or job.batch) and first_of(name) and not is_first(job)
+  local ids = may_be_awaited and first_ids(name)
+  local position = ids and require('lifecycle/cycles').first_waiter(job, ids)
+  if not position then return join({ job }) end
+  -- The documented ACL lacks LINSERT.
+  local front = { job.id }
+  for i = position - 1, 1, -1 do front[#front + 1] = ids[i] end
+  call('LTRIM', turns.key(name), position - 1, -1)
+  call('LPUSH', turns.key(name), unpack(front))
+  firsts[name] = nil
+end
+
 -- A batch's callback is stored before the members, which may be in its sequence. So it joins late,
 -- when nothing else holds it.
-function sequence.admit(list)
+local function joining_now(list)
   local joining = {}
   for _, job in ipairs(list) do
-    if job.callback_of and not is_first(job) then records.note(job, 'joins_late', true) else joining[#joining + 1] = job end
+    local is_late = job.callback_of and not is_first(job)
+    if is_late then records.note(job, 'joins_late', true) else joining[#joining + 1] = job end
     if job.notes.pins then records.pin(job, 'halts', false) end
   end
-  join(joining)
+  return joining
 end
-sequence.revive, sequence.promote = sequence.admit, sequence.admit
+
+function sequence.admit(list) join(joining_now(list)) end
+sequence.promote = sequence.admit
+
+function sequence.revive(list)
+  for _, job in ipairs(joining_now(list)) do join_late(job) end
+end
 
 function sequence.take_turn(list, hold)
   for _, job in ipairs(list) do
     if job.notes.joins_late then
       records.note(job, 'joins_late', nil)
-      join({ job })
+      join_late(job)
     end
     if first_of(job.sequence) ~= job.id then hold(job) end
   end
@@ -80,8 +104,8 @@ function sequence.behind(job)
 end
 
 function sequence.waits_for(job, add, sharing)
-  if job.notes.joins_late or job.callback_of and not job.state then return end
-  for _, id in ipairs(call('LRANGE', turns.key(job.sequence), 0, 49)) do
+  if job.notes.joins_late or jobs.IS_ENDED[job.state] or job.callback_of and not job.state then return end
+  for _, id in ipairs(first_ids(job.sequence)) do
     if id == job.id then return end
     add(id)
   end
@@ -93,7 +117,8 @@ end
 
 function sequence.clash(job, other)
   if other.notes.joins_late and other.sequence == job.sequence and not job.callback_of then
-    return 'the callback ' .. other.id .. ' will join sequence ' .. job.sequence .. ' behind this job, which waits for it'
+    return 'the callback ' .. other.id .. ' will join sequence ' .. job.sequence
+      .. ' behind this job, which waits for it'
   end
 end
 
