@@ -24,45 +24,34 @@
 //! ```
 
 mod model;
+mod node;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::model::{MemoryStore, State, Waiting};
+use self::model::{Key, State};
+use self::node::{HAS_CRASHED, Node, describe, stored};
 use crate::client::{Backend, Client, Model};
-use crate::config::Config;
-use crate::error::{Error, Result};
-#[cfg(feature = "cron")]
-use crate::job::cron::ticks::Ticks;
-use crate::job::{
-    BatchMember, BatchPlan, BatchStatus, Encoded, Ended, Job, JobRecord, Lock, NewJob, Outcome,
-    Start, Status, Stored, exact_json,
-};
-use crate::runner::{Executor, FetchedJob, Holder, Runner, Ticket, WorkerSlot, split_checkpoint};
+use crate::error::{Error, ErrorKind, Result};
+use crate::job::{Job, JobRecord, JobState, NewJob, Outcome, Status, exact_json};
+use crate::runner::{Executor, Runner, split_checkpoint};
 use crate::text::Printable;
-use crate::time;
-
-const MAX_CHAIN: usize = 1000;
 
 /// A runner that runs jobs on the calling thread, and keeps what is enqueued in memory.
 ///
-/// Its clock runs with the real one, and [`advance`](Self::advance) moves it further. It starts
-/// no threads, so event listeners and queue limits play no part.
+/// It serves the runner's queues, within their limits. Its clock runs with the real one, and
+/// [`advance`](Self::advance) moves it further. It starts no threads, so event listeners and the
+/// weights of queues play no part.
 pub struct Harness {
-    executor: Executor,
-    memory: Arc<MemoryStore>,
-    #[cfg(feature = "cron")]
-    ticks: Mutex<Ticks>,
-    last_check_in: Mutex<Option<String>>,
-    last_id: Mutex<String>,
+    executor: Arc<Executor>,
+    node: Arc<Node>,
 }
 
-/// A job that has been enqueued and not run.
+/// A job that waits to run.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Pending {
@@ -70,24 +59,31 @@ pub struct Pending {
     pub job: JobRecord,
     /// How long it would wait before it is due.
     pub delay: Duration,
+    /// Whether it is blocked, scheduled, enqueued or to be retried.
+    pub state: JobState,
+}
+
+/// Ends the running job as if its process had died here. Call it from a handler that a [`Harness`]
+/// runs, or from a fake of a service that the handler uses.
+///
+/// What the job has enqueued or saved in a checkpoint stays. It goes back to the front of its queue
+/// as [`Outcome::HandedBack`], and spends no attempt. After five crashes it is poison, and dies.
+///
+/// # Panics
+///
+/// It unwinds the handler's stack. Outside a harness, that is an ordinary panic.
+pub fn crash() -> ! {
+    HAS_CRASHED.set(true);
+    std::panic::resume_unwind(Box::new("a test crashed the job"))
 }
 
 impl Harness {
     /// Takes the runner that your program would start, and checks it as a start would.
     pub fn new(runner: Runner) -> Result<Self> {
-        let memory = Arc::new(MemoryStore::new(runner.config().clone()));
-        #[cfg(feature = "cron")]
-        let ticks =
-            Ticks::after(memory.state().clock.now().as_secs_f64(), runner.timetables()?).into();
-        let executor = runner.into_executor(Backend::Memory(memory.clone()))?;
-        Ok(Self {
-            executor,
-            memory,
-            #[cfg(feature = "cron")]
-            ticks,
-            last_check_in: Mutex::default(),
-            last_id: Mutex::default(),
-        })
+        let node = Arc::new(Node::new(&runner)?);
+        let executor = Arc::new(runner.into_executor(Backend::Memory(node.clone()))?);
+        node.executor.get_or_init(|| Arc::downgrade(&executor));
+        Ok(Self { executor, node })
     }
 
     /// A client whose jobs stay in this harness, for testing code that enqueues.
@@ -95,7 +91,7 @@ impl Harness {
         &self.executor.surroundings.client
     }
 
-    /// Runs the first attempt of a job.
+    /// Runs the first attempt of a job, whatever its queue and whatever would hold it back.
     pub fn run<J: Job>(&self, job: &J) -> Result<Outcome> {
         self.run_attempt(NewJob::of(job)?, 1)
     }
@@ -105,17 +101,25 @@ impl Harness {
         self.start(job, attempt, None)
     }
 
-    /// Runs one attempt of each pending job, and of every job that those enqueue in turn, in the
-    /// order in which they fall due. It waits for no delay, and leaves the clock where it was.
-    /// Jobs that fail or snooze are not run again, nor those of a group that is held back:
-    /// [`advance`](Self::advance) does that.
+    /// Runs one attempt of a [pending](Self::pending) job that is due, whatever its queue and its
+    /// limits. With it a test can try the orders in which several nodes might run the jobs.
+    pub fn run_pending(&self, id: &str) -> Result<Outcome> {
+        let state = self.node.state();
+        let is_it =
+            |key: &Key| state[*key].status.id == id && state.state_of(*key) == JobState::Enqueued;
+        let key = waiting(&state).find(is_it).ok_or_else(|| no_job("is due", id))?;
+        drop(state);
+        self.node.run(&self.executor, key)
+    }
+
+    /// Runs one attempt of each job in the runner's queues that has not run, and of every job that
+    /// those enqueue in turn, in the order in which they fall due. It waits for no delay and no
+    /// rate, and leaves the clock where it was. Jobs that fail or snooze are not run again, nor
+    /// those of a group that is held back: [`advance`](Self::advance) does that.
     ///
     /// A job that always enqueues another would never end, so a chain of 1,000 is an error.
     pub fn drain(&self) -> Result<Vec<(JobRecord, Outcome)>> {
-        let skipped = self.memory.state().clock.skipped;
-        let ran = self.run_due(None);
-        self.memory.state().clock.skipped = skipped;
-        ran
+        self.node.drain(&self.executor)
     }
 
     /// Moves the clock on, and runs each job that is due on the way, retries, snoozed jobs and
@@ -123,63 +127,70 @@ impl Harness {
     ///
     /// A chain of 1,000 jobs with no delay between them is an error.
     pub fn advance(&self, time: Duration) -> Result<Vec<(JobRecord, Outcome)>> {
-        let skipped = self.memory.state().clock.skipped + time::bounded(time);
-        let mut ran = Vec::new();
-        #[cfg(feature = "cron")]
-        while let Some((at, job)) = self.next_tick(skipped) {
-            ran.extend(self.run_due(Some(at))?);
-            self.memory.state().clock.skipped = at;
-            self.client().push(job)?;
-        }
-        ran.extend(self.run_due(Some(skipped))?);
-        self.memory.state().clock.skipped = skipped;
-        Ok(ran)
+        self.node.advance(&self.executor, time, || false)
     }
 
-    /// The pending jobs of one type, oldest first.
+    /// The pending jobs of one type that have not run yet, oldest first.
     pub fn enqueued<J: Job>(&self) -> Result<Vec<J>> {
-        self.pending()?
-            .iter()
-            .filter(|pending| pending.job.is::<J>())
-            .map(|pending| pending.job.decode())
-            .collect()
+        let state = self.node.state();
+        let fresh = waiting(&state).filter(|key| !state[*key].has_run);
+        let jobs = fresh.map(|key| describe(&state[key])).collect::<Result<Vec<_>>>()?;
+        jobs.iter().filter(|job| job.is::<J>()).map(JobRecord::decode).collect()
     }
 
-    /// Every pending job, oldest first, those that are blocked by others included.
+    /// Every job that waits, oldest first: those that are blocked, have snoozed or will be retried
+    /// too.
     pub fn pending(&self) -> Result<Vec<Pending>> {
-        let state = self.memory.state();
-        let pending = |job: &Waiting| {
-            let delay = (job.delay + job.skipped).saturating_sub(state.clock.skipped);
-            Ok(Pending { job: record(&state, &job.payload)?, delay })
+        let state = self.node.state();
+        let pending = |key: Key| {
+            let delay = (state[key].delay + state[key].skipped).saturating_sub(state.clock.skipped);
+            Ok(Pending { job: describe(&state[key])?, delay, state: state.state_of(key) })
         };
-        state.pending().into_iter().map(pending).collect()
+        waiting(&state).map(pending).collect()
     }
 
-    /// The jobs that have gone to `dead`, oldest first.
+    /// The jobs that are in `dead`, oldest first.
     pub fn dead(&self) -> Result<Vec<JobRecord>> {
-        let state = self.memory.state();
-        state.dead.iter().map(|payload| record(&state, payload)).collect()
+        let state = self.node.state();
+        state.dead.iter().map(|key| describe(&state[*key])).collect()
+    }
+
+    /// Gives a dead job one more attempt, as an operator's retry does. The jobs that were cancelled
+    /// because of its death come back with it.
+    pub fn retry_dead(&self, id: &str) -> Result<()> {
+        let mut state = self.node.state();
+        let key = dead_job(&state, id)?;
+        let payload = stored(&state[key])?.into_revived(state.clock.now().as_secs_f64());
+        state.retry_dead(key, payload);
+        Ok(())
+    }
+
+    /// Deletes a dead job, as an operator does. A sequence that it halts goes on.
+    pub fn delete_dead(&self, id: &str) -> Result<()> {
+        let mut state = self.node.state();
+        dead_job(&state, id).map(|key| state.delete_dead(key))
     }
 
     /// Forgets every job, status and unique lock.
     pub fn clear(&self) {
-        self.memory.state().clear();
+        self.node.state().clear();
+        self.node.last.lock().checkpoint = None;
     }
 
     /// The last check-in of the job that ran last.
     pub fn last_check_in(&self) -> Option<String> {
-        self.last_check_in.lock().clone()
+        self.node.last.lock().check_in.clone()
     }
 
     /// The status of the job that ran last, with its result and progress, if it was tracked.
     pub fn last_status(&self) -> Option<Status> {
-        let id = self.last_id.lock().clone();
-        self.memory.state().status(&id)
+        let id = self.node.last.lock().id.clone();
+        self.node.status(&id)
     }
 
     /// The last checkpoint that any job saved.
     pub fn last_checkpoint<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        let json = self.memory.state().last_checkpoint.clone();
+        let json = self.node.last.lock().checkpoint.clone();
         let read = |json: String| {
             serde_json::from_str(split_checkpoint(&json).1).map_err(|error| {
                 Error::invalid_job(format!("the checkpoint does not fit its type: {error}"))
@@ -201,187 +212,49 @@ impl Harness {
     }
 
     /// Cancels running and later jobs, as a shutdown does once its timeout has passed.
-    pub fn cancel(&self) {
+    pub fn force_shutdown(&self) {
         self.begin_shutdown();
         self.executor.surroundings.cancel.raise();
     }
 
-    /// The next cron tick within `limit`, as how far the clock will have skipped, and its job.
-    #[cfg(feature = "cron")]
-    fn next_tick(&self, limit: Duration) -> Option<(Duration, NewJob)> {
-        let clock = &self.memory.state().clock;
-        let unskipped = (clock.now() - clock.skipped).as_secs_f64();
-        let (tick, job) = self.ticks.lock().take_until(unskipped + limit.as_secs_f64())?;
-        Some((time::seconds(tick - unskipped).max(clock.skipped), job))
-    }
-
-    /// Runs jobs until the clock has skipped this far; or with no limit, every fresh job.
-    fn run_due(&self, limit: Option<Duration>) -> Result<Vec<(JobRecord, Outcome)>> {
-        let mut ran = Vec::new();
-        while let Some((record, job)) = self.take_next(limit)? {
-            let outcome = self.execute(job)?;
-            // A cancelled harness would hand the same job back for ever.
-            let is_over = limit.is_some() && outcome == Outcome::HandedBack;
-            ran.push((record, outcome));
-            if is_over {
-                break;
-            }
-        }
-        Ok(ran)
-    }
-
-    /// Takes the job that is due first, and moves the clock to it.
-    fn take_next(&self, limit: Option<Duration>) -> Result<Option<(JobRecord, Waiting)>> {
-        let state = &mut *self.memory.state();
-        let end = limit.map(|limit| state.clock.now() - state.clock.skipped + limit);
-        if let Some(end) = end {
-            state.run_timers(end);
-        }
-        state.take_turns(end);
-        let heads = [state.fresh.first_entry(), end.and(state.postponed.first_entry())];
-        let first = heads.into_iter().flatten().min_by_key(|head| *head.key());
-        let Some(head) = first.filter(|head| end.is_none_or(|end| head.key().0 <= end)) else {
-            return Ok(None);
-        };
-        // Where time is limited, a delay ends a chain.
-        let depth = if end.is_some() && !head.get().delay.is_zero() { 0 } else { head.get().depth };
-        if depth >= MAX_CHAIN {
-            let class = parse(&head.get().payload)?.class;
-            return Err(Error::config(format!(
-                "{} is still being enqueued after a chain of {MAX_CHAIN} jobs: use run() for it",
-                Printable(&class)
-            )));
-        }
-        let ((due, _), mut job) = head.remove_entry();
-        state.clock.skip_to(due);
-        state.depth = depth + 1;
-        if !job.delay.is_zero() {
-            job.payload = parse(&job.payload)?.into_promoted(due.as_secs_f64());
-        }
-        Ok(Some((record(state, &job.payload)?, job)))
-    }
-
     fn start(&self, job: NewJob, attempt: u32, checkpoint: Option<String>) -> Result<Outcome> {
         let jobs = [job];
-        let encoded = self.memory.encode(&jobs)?.remove(0);
-        let payload = parse(&encoded.payload)?.into_attempt(attempt);
-        let mut state = self.memory.state();
+        let encoded = self.node.encode(&jobs)?.remove(0);
+        let mut state = self.node.state();
+        let key = state.add_job(&encoded);
+        let payload = stored(&state[key])?.into_attempt(attempt);
         if let Some(checkpoint) = checkpoint {
-            state
-                .checkpoints
-                .insert(sha1_smol::Sha1::from(&payload).digest().to_string(), checkpoint);
+            let name = sha1_smol::Sha1::from(&payload).digest().to_string();
+            state.checkpoints.insert(name, checkpoint);
         }
-        state.take_lock(&encoded, Duration::ZERO);
-        let (_, job) = state.waiting(payload, encoded.queue, Duration::ZERO);
+        state[key].payload = Some(payload);
         drop(state);
-        self.execute(job)
-    }
-
-    fn execute(&self, job: Waiting) -> Result<Outcome> {
-        let payload = Arc::new(job.payload.clone().into_bytes());
-        let (ticket, queue) = (Ticket::default(), job.queue.as_str().into());
-        let fetched = FetchedJob { ticket, payload, queue, crashes: Default::default() };
-        let slot = WorkerSlot::default();
-        let ending = self.executor.run(&fetched, 0, &slot, &*self.memory, Instant::now())?;
-        *self.last_check_in.lock() = slot.attempt().and_then(|attempt| attempt.last_check_in());
-        self.last_id.lock().clone_from(&ending.id);
-        let (mut state, outcome) = (self.memory.state(), ending.outcome.clone());
-        state.settle(job, ending);
-        state.depth = 0;
-        Ok(outcome)
+        self.node.run(&self.executor, key)
     }
 }
 
-impl Model for MemoryStore {
-    fn config(&self) -> &Config {
-        &self.config
-    }
-
-    fn now(&self) -> f64 {
-        self.state().clock.now().as_secs_f64()
-    }
-
-    fn encode<'a>(&self, jobs: &'a [NewJob]) -> Result<Vec<Encoded<'a>>> {
-        MemoryStore::encode(self, jobs)
-    }
-
-    fn enqueue(&self, jobs: &[Encoded<'_>]) -> Result<Vec<Option<String>>> {
-        let mut state = self.state();
-        state.check_links(jobs)?;
-        Ok(jobs.iter().map(|job| state.enqueue(job)).collect())
-    }
-
-    fn start_unique(&self, id: &str, lock: &Lock) -> Option<String> {
-        self.state().start_unique(id, lock)
-    }
-
-    fn status(&self, id: &str) -> Option<Status> {
-        self.state().status(id)
-    }
-
-    fn wait(&self, id: &str, timeout: Duration) -> Result<Option<Status>> {
-        let _ = timeout;
-        Ok(self.status(id))
-    }
-
-    fn cancel(&self, id: &str, reason: &str) -> Option<bool> {
-        self.state().cancel(id, reason)
-    }
-
-    fn is_cancelling(&self, id: &str) -> bool {
-        self.state().is_cancelling(id)
-    }
-
-    fn open_batch(&self, plan: &BatchPlan) -> Result<()> {
-        self.state().open_batch(plan)
-    }
-
-    fn close_batch(&self, id: &str, is_abandoned: bool) -> Result<()> {
-        self.state().close_batch(id, is_abandoned)
-    }
-
-    fn batch_status(&self, id: &str) -> Option<BatchStatus> {
-        self.state().batch_status(id)
-    }
-
-    fn batch_members(&self, id: &str, which: Ended, offset: usize) -> Option<Vec<BatchMember>> {
-        self.state().batch_members(id, which, offset)
-    }
+fn waiting(state: &State) -> impl Iterator<Item = Key> {
+    (0..state.records.len()).filter(|key| {
+        let record = &state[*key];
+        record.payload.is_some()
+            && !record.state().is_ended()
+            && record.state() != JobState::Running
+    })
 }
 
-impl Holder for MemoryStore {
-    fn load_checkpoint(&self, name: &str) -> Result<Option<String>> {
-        Ok(self.state().checkpoints.get(name).cloned())
-    }
-
-    fn save_checkpoint(&self, _: &FetchedJob, name: &str, checkpoint: &str) -> Result<()> {
-        let mut state = self.state();
-        state.checkpoints.insert(name.to_owned(), checkpoint.to_owned());
-        state.last_checkpoint = Some(checkpoint.to_owned());
-        Ok(())
-    }
-
-    fn start_tracked(&self, _: &FetchedJob, start: &Start<'_>) -> Result<bool> {
-        Ok(self.state().start_tracked(start))
-    }
+fn dead_job(state: &State, id: &str) -> Result<Key> {
+    let found = state.dead.iter().find(|key| state[**key].status.id == id);
+    found.copied().ok_or_else(|| no_job("is dead", id))
 }
 
-fn parse(payload: &str) -> Result<Stored<'_>> {
-    Stored::parse(payload.as_bytes()).map_err(Error::invalid_job)
-}
-
-fn record(state: &State, payload: &str) -> Result<JobRecord> {
-    let mut job = parse(payload)?;
-    if let Some(newest) = state.newest_args(&job.id()) {
-        job.replace_args(newest.clone());
-    }
-    Ok(JobRecord::new(&job))
+fn no_job(which: &str, id: &str) -> Error {
+    Error::new(ErrorKind::UnknownJob, format!("no job that {which} has the id {}", Printable(id)))
 }
 
 impl fmt::Debug for Harness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Harness")
-            .field("pending", &self.memory.state().pending().len())
+            .field("pending", &waiting(&self.node.state()).count())
             .finish_non_exhaustive()
     }
 }

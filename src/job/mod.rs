@@ -60,9 +60,7 @@ pub use new_job::{IntoJob, NewJob};
 pub use options::JobOptions;
 pub(crate) use poison::{CrashRecord, LastCrash, POISON_AT, SUSPECT_AT};
 pub use record::JobRecord;
-pub(crate) use status::{
-    DEFAULT_RETENTION, MAX_RESULT_BYTES, MIN_RETENTION, Report, Start, unknown_job,
-};
+pub(crate) use status::{DEFAULT_RETENTION, MAX_RESULT_BYTES, MIN_RETENTION, Report, unknown_job};
 pub use status::{JobState, Progress, Status};
 pub(crate) use stored::{Stored, epoch_seconds};
 pub(crate) use type_policy::TypePolicy;

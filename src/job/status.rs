@@ -77,15 +77,6 @@ struct StoredProgress {
     message: Option<String>,
 }
 
-/// A tracked job that is about to start.
-pub(crate) struct Start<'a> {
-    pub id: &'a str,
-    pub node: &'a str,
-    pub class: &'a str,
-    pub queue: &'a str,
-    pub attempt: u32,
-}
-
 /// What an attempt leaves for its job's status. The result and the progress are JSON.
 #[derive(Debug, Default)]
 pub(crate) struct Report {

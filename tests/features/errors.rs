@@ -147,7 +147,7 @@ fn the_fate_that_middleware_is_told_is_the_one_that_follows() {
     check(job("snooze"), 2, Fate::Snooze, true);
     check(job("dead"), 1, Fate::Dead, false);
     check(job("discard"), 1, Fate::Discard, false);
-    harness.cancel();
+    harness.force_shutdown();
     check(job("fail"), 2, Fate::HandBack, true);
 }
 

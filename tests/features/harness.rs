@@ -1,8 +1,9 @@
 //! `reverk::testing`, which runs handlers without Redis.
 
-use reverk::testing::Harness;
+use reverk::testing::{self, Harness};
 use reverk::{
-    Backoff, Config, Context, Job, JobError, JobOptions, JobResult, NewJob, Outcome, Runner, Unique,
+    Backoff, Config, Context, Job, JobError, JobOptions, JobResult, JobState, NewJob, Outcome,
+    Rate, Runner, Unique,
 };
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +46,9 @@ fn take_step(step: Step, context: &Context) -> JobResult {
 
 /// A runner whose server does not exist.
 fn runner() -> Runner {
-    Runner::new(Config::new("unix:///nonexistent/redis.sock")).register(take_step)
+    Runner::new(Config::new("unix:///nonexistent/redis.sock"))
+        .queues(["steps", "default"])
+        .register(take_step)
 }
 
 fn harness() -> Harness {
@@ -104,7 +107,7 @@ fn what_a_handler_enqueues_can_be_inspected_and_drained() {
     let outcomes: Vec<_> =
         harness.drain().unwrap().into_iter().map(|(_, outcome)| outcome).collect();
     assert_eq!(outcomes, [Outcome::UnknownClass, Outcome::Done, Outcome::Done, Outcome::Done]);
-    assert!(harness.pending().unwrap().is_empty());
+    assert_eq!(harness.pending().unwrap()[0].job.class, "Note");
 
     harness.run(&Step::CountDown(1)).unwrap();
     harness.clear();
@@ -145,7 +148,7 @@ fn timeouts_and_shutdown_cancel_a_handler() {
         "{timed:?}"
     );
 
-    harness.cancel();
+    harness.force_shutdown();
     assert_outcome(harness.run(&Step::Nap), "HandedBack");
 }
 
@@ -204,4 +207,67 @@ fn a_job_that_is_run_directly_holds_its_lock_as_an_enqueued_one_does() {
     assert!(harness.client().push(held(Step::Succeed)).unwrap().is_duplicate());
     harness.clear();
     assert!(!harness.client().push(held(Step::Succeed)).unwrap().is_duplicate());
+}
+
+#[test]
+fn jobs_that_have_snoozed_or_failed_are_pending_but_not_newly_enqueued() {
+    let harness = harness();
+    harness.client().enqueue_all(&[Step::Snooze, Step::Fail]).unwrap();
+    assert_eq!(harness.drain().unwrap().len(), 2);
+    let pending = Vec::from_iter(harness.pending().unwrap().iter().map(|it| (it.state, it.delay)));
+    assert_eq!(pending, [(JobState::Scheduled, HOUR), (JobState::Retry, HOUR)]);
+    assert_eq!(harness.enqueued::<Step>().unwrap(), []);
+}
+
+#[test]
+fn a_handlers_clock_sees_the_time_that_has_been_skipped() {
+    let (times, start) = (Log::new(), std::time::SystemTime::now());
+    let record = times.writer();
+    let runner = runner().rate_limit("default", Rate::new(1, HOUR));
+    let runner = runner.register_untyped("Note", move |_: (String,), context| {
+        record(context.now().duration_since(start).unwrap_or_default().as_secs() / 1800);
+        Ok(())
+    });
+    let harness = Harness::new(runner).unwrap();
+    harness.client().push_all([note("a"), note("b"), note("c").delay(HOUR * 5)]).unwrap();
+    harness.advance(HOUR * 6).unwrap();
+    assert_eq!(times.all(), [0, 2, 10]);
+}
+
+#[test]
+fn a_job_that_crashes_resumes_at_its_checkpoint_and_spends_no_attempt() {
+    let starts = Log::new();
+    let record = starts.writer();
+    let runner = runner().register_untyped("Note", move |_: (String,), context| {
+        let step = context.resume()?.unwrap_or(0);
+        record((context.attempt(), step));
+        context.checkpoint(&(step + 1))?;
+        if step < 7 { testing::crash() } else { Ok(()) }
+    });
+    let harness = Harness::new(runner).unwrap();
+    harness.client().push(note("a")).unwrap();
+    assert_eq!(harness.drain().unwrap()[0].1, Outcome::HandedBack);
+    assert_eq!(harness.advance(HOUR).unwrap().last().unwrap().1, Outcome::Done);
+    assert_eq!(starts.all(), Vec::from_iter((0..8).map(|step| (1, step))));
+}
+
+#[test]
+fn a_job_that_always_crashes_dies_as_poison() {
+    let runner = runner().register_untyped("Note", |_: (String,), _| testing::crash());
+    let harness = Harness::new(runner).unwrap();
+    harness.client().push(note("a")).unwrap();
+    assert_eq!(harness.advance(HOUR).unwrap().len(), 6);
+    assert_contains(error_of(&harness.dead().unwrap()[0]), "poison");
+}
+
+#[test]
+fn a_test_chooses_which_of_the_jobs_that_are_due_runs_next() {
+    let harness = harness();
+    let named = |id| job(Step::Succeed).id(id);
+    harness.client().push_all([named("a"), named("b"), named("c").after("a")]).unwrap();
+    assert_contains(harness.run_pending("c").unwrap_err(), "no job that is due has the id c");
+    assert_contains(harness.retry_dead("a").unwrap_err(), "no job that is dead has the id a");
+    for id in ["b", "a", "c"] {
+        assert_outcome(harness.run_pending(id), "Done");
+    }
 }

@@ -13,6 +13,7 @@ mod admin_jobs;
 mod admin_queues;
 mod admin_selection;
 mod admin_shards;
+mod ageing;
 #[cfg(all(feature = "cron", feature = "signals"))]
 mod batches;
 mod checksums_example;

@@ -10,7 +10,7 @@ use super::handle::Handle;
 use super::plan::Plan;
 use super::start;
 use crate::client::{Backend, Enqueued, NextEnqueue};
-use crate::config::{Config, DeadLimits, Dialect, Rate, Variables};
+use crate::config::{Config, DeadLimits, Dialect, Rate, Settings, Variables};
 use crate::error::Result;
 use crate::job::{ErrorChain, Job, JobResult, NewJob, WithCauses};
 use crate::runner::common::Event;
@@ -347,6 +347,10 @@ impl Runner {
 
     pub(crate) fn config(&self) -> &Config {
         &self.plan.config
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.plan.settings
     }
 }
 

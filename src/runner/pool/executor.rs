@@ -16,7 +16,7 @@ use super::tracking::TrackedRun;
 use crate::config::Dialect;
 use crate::error::Result;
 use crate::job::{
-    Ending, Fate, HeldJob, JobError, Outcome, POISON_AT, Report, Start, Stored, Verdict, unreadable,
+    Ending, Fate, HeldJob, JobError, Outcome, POISON_AT, Report, Stored, Verdict, unreadable,
 };
 use crate::runner::common::{Event, Events, JobSummary, Named, short_error};
 use crate::text::Printable;
@@ -74,7 +74,7 @@ impl Executor {
             Ok(job) => {
                 let checkpoint = Checkpoint::new(holder, fetched, &job);
                 let held = HeldJob { job, queue: &fetched.queue, dialect };
-                self.attempt(Attempt { fetched, held, checkpoint, started }, holder, slot)?
+                self.attempt(Attempt { fetched, held, checkpoint, started }, slot)?
             }
             Err(reason) => Ending {
                 payload: Some(unreadable::wrap(
@@ -92,12 +92,7 @@ impl Executor {
         Ok(ending)
     }
 
-    fn attempt(
-        &self,
-        mut attempt: Attempt<'_>,
-        holder: &dyn Holder,
-        slot: &WorkerSlot,
-    ) -> Result<Ending> {
+    fn attempt(&self, mut attempt: Attempt<'_>, slot: &WorkerSlot) -> Result<Ending> {
         let job = &attempt.held.job;
         let wrapped = job.wrapped().and_then(|(class, _)| self.handlers.get(&class));
         let handler = wrapped.or_else(|| self.handlers.get(&job.class));
@@ -108,7 +103,7 @@ impl Executor {
             }
             return Ok(attempt.into_held(true).set_aside(patience, now));
         };
-        if self.is_cancelled(&attempt)? || !self.start_tracked(&attempt, holder)? {
+        if self.is_cancelled(&attempt)? {
             return Ok(attempt.into_held(false).cancel());
         }
         self.start_unique(&mut attempt.held.job)?;
@@ -200,17 +195,6 @@ impl Executor {
         let id = job.is_tracked().then(|| job.id());
         let Surroundings { client, cancels, .. } = &self.surroundings;
         cancels.is_cancelled(client, (id.as_deref(), job.extras.batch.as_deref()), attempt.started)
-    }
-
-    /// Says whether the job may start, which it may unless it has been cancelled.
-    fn start_tracked(&self, attempt: &Attempt<'_>, holder: &dyn Holder) -> Result<bool> {
-        let Attempt { fetched, held: HeldJob { job, queue, .. }, .. } = attempt;
-        if !job.is_tracked() {
-            return Ok(true);
-        }
-        let node = &self.surroundings.tracking.node;
-        let (id, class, attempt) = (&job.id(), &job.class, job.attempt());
-        holder.start_tracked(fetched, &Start { id, node, class, queue, attempt })
     }
 
     /// Frees a lock that is held until the start, and gives the job its newest arguments.

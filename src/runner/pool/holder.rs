@@ -2,7 +2,6 @@
 
 use super::slot::FetchedJob;
 use crate::error::Result;
-use crate::job::Start;
 
 pub(crate) trait Holder: Sync {
     fn load_checkpoint(&self, name: &str) -> Result<Option<String>>;
@@ -12,11 +11,5 @@ pub(crate) trait Holder: Sync {
     /// the job now has a claim. A store that gives every job an id is never asked.
     fn claim_checkpoint(&self, _job: &FetchedJob, _name: &str, only_if_any: bool) -> Result<bool> {
         Ok(!only_if_any)
-    }
-
-    /// Marks a tracked job as running, and says whether it may. Only the harness does so at once: a
-    /// node spares its jobs the round trip, and publishes those that last.
-    fn start_tracked(&self, _: &FetchedJob, _: &Start<'_>) -> Result<bool> {
-        Ok(true)
     }
 }

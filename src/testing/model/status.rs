@@ -1,107 +1,111 @@
-//! The statuses of tracked jobs, as `store/status` keeps them.
+//! Statuses: what an id names, and for how long.
 
-use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
-use crate::job::{
-    DEFAULT_RETENTION, Extras, JobState, MIN_RETENTION, Outcome, Progress, Report, Start, Status,
-};
+use super::State;
+use super::record::Key;
+use crate::job::{DEFAULT_RETENTION, JobState, MIN_RETENTION, Status, Stored};
 use crate::time;
 
-/// Times count from the epoch.
-#[derive(Default)]
-pub(super) struct Statuses(HashMap<String, Record>);
+impl State {
+    pub fn status(&self, id: &str) -> Option<Status> {
+        let key = *self.ids.get(id)?;
+        let (record, state) = (&self[key], self.state_of(key));
+        let behind = self.ahead_in_sequence(key).next().filter(|_| record.is_in_sequence);
+        let behind = behind.map(|first| self[first].status.id.clone());
+        Some(Status {
+            state,
+            behind,
+            is_cancelling: record.cancel.is_some(),
+            ..record.status.clone()
+        })
+    }
 
-struct Record {
-    status: Status,
-    /// When a scheduled or retrying job enters its queue, or an ended one's status expires.
-    until: Duration,
-    /// The reason for which a running job has been asked to stop.
-    cancel: Option<String>,
-}
-
-impl Statuses {
-    pub fn get(&self, id: &str, now: Duration) -> Option<Status> {
-        let record = self.0.get(id)?;
-        let state = match record.status.state {
-            state if state.is_ended() && record.until <= now => return None,
-            JobState::Scheduled | JobState::Retry if record.until <= now => JobState::Enqueued,
+    /// A job that is due counts as enqueued.
+    pub fn state_of(&self, key: Key) -> JobState {
+        match self[key].state() {
+            JobState::Scheduled | JobState::Retry if self[key].slot.0 <= self.clock.now() => {
+                JobState::Enqueued
+            }
             state => state,
-        };
-        Some(Status { state, is_cancelling: record.cancel.is_some(), ..record.status.clone() })
-    }
-
-    pub fn begin(&mut self, id: &str, class: &str, queue: &str, extras: &Extras, now: Duration) {
-        let status = Status {
-            created_at: Some(SystemTime::UNIX_EPOCH + now),
-            sequence: extras.sequence.clone(),
-            ..Status::new(id, JobState::Enqueued, class, queue)
-        };
-        self.0.insert(id.to_owned(), Record { status, until: now, cancel: None });
-    }
-
-    /// The job is waiting, and if `state` has a time, until `due`.
-    pub fn place(&mut self, id: &str, state: JobState, due: Duration) {
-        if let Some(record) = self.0.get_mut(id) {
-            (record.status.state, record.until) = (state, due);
         }
     }
 
-    pub fn start(&mut self, start: &Start<'_>, now: Duration) {
-        if self.get(start.id, now).is_none_or(|status| status.is_ended()) {
-            self.begin(start.id, start.class, start.queue, &Extras::default(), now);
-        }
-        if let Some(record) = self.0.get_mut(start.id) {
-            (record.status.state, record.status.attempt) = (JobState::Running, start.attempt);
-        }
+    pub fn running_job(&self, id: &str) -> Option<Key> {
+        self.running.iter().rev().copied().find(|key| self[*key].status.id == id)
     }
 
-    /// When an ended job's status expires.
-    pub fn expiry(&mut self, id: &str) -> Option<&mut Duration> {
-        self.0.get_mut(id).map(|record| &mut record.until)
+    /// Whether this tracked job, or this batch, has been asked to stop.
+    pub fn is_cancelling(&self, id: &str) -> bool {
+        self.ids.get(id).is_some_and(|key| self[*key].cancel.is_some())
     }
 
-    pub fn cancel_reason(&self, id: &str) -> Option<&str> {
-        self.0.get(id)?.cancel.as_deref()
-    }
-
-    pub fn ask_to_stop(&mut self, id: &str, reason: &str) {
-        if let Some(record) = self.0.get_mut(id) {
-            record.cancel = Some(reason.to_owned());
+    /// An ended record counts down its retention only while nothing pins it.
+    pub(super) fn review_retention(&mut self, key: Key) {
+        if !self[key].is_ended() || self.is_pinned(key) {
+            self[key].expires_at = None;
+        } else if self[key].expires_at.is_none() && self[key].extras.track {
+            let keep = self[key].extras.keep_ms.map_or(DEFAULT_RETENTION, Duration::from_millis);
+            let time = self.clock.now() + time::bounded(keep).max(MIN_RETENTION);
+            self[key].expires_at = Some(time);
+            self.timers.insert((time, key));
         }
     }
 
-    /// Notes how an attempt has ended, or a job that never had one.
-    pub fn settle(
-        &mut self,
-        id: &str,
-        extras: &Extras,
-        outcome: &Outcome,
-        report: &Report,
-        at: Duration,
-    ) {
-        let Some(Record { status, until, cancel }) = self.0.get_mut(id) else { return };
-        status.state = match outcome {
-            Outcome::Done => JobState::Succeeded,
-            Outcome::Discarded { .. } => JobState::Discarded,
-            Outcome::Dead { .. } => JobState::Dead,
-            Outcome::Cancelled => JobState::Cancelled,
-            Outcome::Retry { .. } => JobState::Retry,
-            Outcome::Snoozed { .. } | Outcome::UnknownClass => JobState::Scheduled,
-            Outcome::HandedBack => JobState::Enqueued,
-        };
-        let progress = report.progress.as_deref().and_then(Progress::from_json);
-        status.progress = progress.or(status.progress.take());
-        let error = cancel.take().filter(|_| *outcome == Outcome::Cancelled);
-        let error = error.or(outcome.error().map(str::to_owned));
-        *until = at;
-        if status.is_ended() {
-            let keep = extras.keep_ms.map_or(DEFAULT_RETENTION, Duration::from_millis);
-            *until += time::bounded(keep).max(MIN_RETENTION);
-            status.ended_at = Some(SystemTime::UNIX_EPOCH + at);
-            (status.error, status.result) = (error, report.result.clone());
-        } else if error.is_some() {
-            status.error = error;
+    pub(super) fn is_pinned(&self, key: Key) -> bool {
+        let may_run = |key: &Key| !self[*key].is_ended() || self[*key].is_kept();
+        may_run(&key)
+            || self[key].dependants.iter().rev().any(may_run)
+            || self.halts_sequence(key)
+            || self.is_needed_by_outer_batch(key)
+    }
+
+    pub fn next_timer(&self) -> Option<Duration> {
+        self.timers.first().map(|(time, _)| *time)
+    }
+
+    /// Expires the records, and abandons the batches, whose time has come.
+    pub fn run_timers(&mut self) {
+        while let Some((time, key)) = self.timers.first().copied()
+            && time <= self.clock.lasting()
+        {
+            self.timers.pop_first();
+            if self[key].expires_at == Some(time) {
+                self.expire(key);
+            } else if self[key].batch.as_ref().is_some_and(|it| it.open_until == Some(time)) {
+                self.close(key, true);
+            }
+            self.review_all();
         }
+    }
+
+    fn expire(&mut self, key: Key) {
+        self[key].is_expired = true;
+        let id = &self.records[key].status.id;
+        if self.ids.get(id) == Some(&key) {
+            self.ids.remove(id);
+        }
+        self.announce(key);
+    }
+
+    /// A dead job that returns has a status again. If its id names another job by now, it gets a
+    /// new one, and has no links.
+    pub(super) fn restore_id(&mut self, key: Key) {
+        let record = &mut self.records[key];
+        let is_taken = self.ids.get(&record.status.id).is_some_and(|named| *named != key);
+        let payload = record.payload.clone().unwrap_or_default();
+        if is_taken && let Ok(job) = Stored::parse(payload.as_bytes()) {
+            let job = job.into_unlinked_copy();
+            (record.status.id, record.payload) = (job.id().into_owned(), Some(job.to_json()));
+            (record.extras, record.parent) = (job.extras, None);
+        }
+        record.is_expired = false;
+        if record.extras.track {
+            self.ids.insert(record.status.id.clone(), key);
+        }
+    }
+
+    pub(super) fn system_time(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + self.clock.now()
     }
 }

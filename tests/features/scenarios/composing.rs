@@ -19,7 +19,7 @@ scenarios! { runner =>
     an_abandoned_batch_runs_no_callback_and_expires,
     members_add_members_and_batches_nest,
     a_failed_nested_batch_fails_its_parent,
-    a_duplicate_is_no_member,
+    a_member_counts_once_and_a_known_id_is_waited_for,
     cancelling_a_batch_reaches_every_kind_of_member,
     a_member_that_cancels_its_batch_is_waited_for,
     a_complete_batch_takes_no_member,
@@ -38,7 +38,7 @@ scenarios! { runner =>
     a_batch_whose_dependency_fails_is_cancelled,
     unknown_ids_and_cycles_are_refused,
     a_job_is_enqueued_on_death_and_only_then,
-    a_failed_batch_gives_up_its_success_callback_when_it_expires,
+    a_failed_batch_is_kept_for_its_success_callback_until_it_is_lost,
 }
 
 const NOTHING: [&str; 0] = [];
@@ -212,12 +212,13 @@ fn a_failed_nested_batch_fails_its_parent(world: &World) {
     assert_eq!(status(world, inner.id()).batch.as_deref(), Some(outer.id()));
 }
 
-fn a_duplicate_is_no_member(world: &World) {
+fn a_member_counts_once_and_a_known_id_is_waited_for(world: &World) {
     let unique = || act("once").options(JobOptions::new().unique(Unique::by_args()));
     world.push(named("known").delay(HOUR));
     let id = batch_of(world, [unique(), unique(), named("known")]);
-    assert_eq!(sorted(world.run()), ["complete", "once", "success"]);
-    assert_eq!(counts(world, &id), (BatchState::Succeeded, [0, 1, 0, 0]));
+    assert_eq!(world.run(), ["once"]);
+    assert_eq!(sorted(world.advance(HOUR * 2)), ["complete", "known", "success"]);
+    assert_eq!(counts(world, &id), (BatchState::Succeeded, [0, 2, 0, 0]));
 }
 
 fn cancelling_a_batch_reaches_every_kind_of_member(world: &World) {
@@ -341,10 +342,10 @@ fn a_cancelled_dependant_never_runs_and_frees_its_lock(world: &World) {
     let unique = || act("once").options(JobOptions::new().unique(Unique::by_args()));
     world.push(named("a"));
     let blocked = world.push(unique().after("a"));
-    assert!(world.push(unique()).is_duplicate());
+    assert!(world.push(unique().after("a")).is_duplicate());
     world.client().cancel(blocked.id()).unwrap();
     assert_eq!(world.run(), ["a"]);
-    assert!(!world.push(unique()).is_duplicate());
+    assert!(!world.push(unique().after("a")).is_duplicate());
 }
 
 fn a_result_is_kept_for_as_long_as_a_dependant_needs_it(world: &World) {
@@ -422,14 +423,15 @@ fn a_job_is_enqueued_on_death_and_only_then(world: &World) {
     assert!(world.client().status("spare").unwrap().is_none());
 }
 
-fn a_failed_batch_gives_up_its_success_callback_when_it_expires(world: &World) {
+fn a_failed_batch_is_kept_for_its_success_callback_until_it_is_lost(world: &World) {
     let callback = named("s").options(JobOptions::new().track_for(HOUR * 9));
     let batch = world.client().batch().track_for(HOUR).on_success(callback);
-    let id = batch.push_all([act("die")]).unwrap().id().to_owned();
-    assert_eq!(world.run(), ["die"]);
-    assert_eq!(state(world, "s"), JobState::Blocked);
-    world.advance(HOUR * 2);
+    let id = batch.push_all([named("die d")]).unwrap().id().to_owned();
+    assert_eq!(world.run(), ["die d"]);
     assert_eq!(state(world, "s"), JobState::Cancelled);
+    world.advance(HOUR * 2);
+    assert_eq!(status(world, &id).state, BatchState::Failed);
+    world.delete_dead("d");
     world.advance(HOUR * 2);
     assert_eq!(world.client().batch_status(&id).unwrap(), None);
 }

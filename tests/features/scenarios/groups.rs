@@ -119,9 +119,9 @@ fn a_lock_lasts_while_its_job_waits_in_a_group(world: &World) {
     push_calls(world, &["a1!"]);
     assert!(!is_duplicate("a2"));
     assert_eq!(world.run(), ["a1!"]);
-    assert!(is_duplicate("b1"));
+    assert!(is_duplicate("a3"));
     assert_eq!(world.advance(2 * HOUR), ["a1!", "a2"]);
-    assert!(!is_duplicate("b2"));
+    assert!(!is_duplicate("a4"));
 }
 
 fn a_batch_waits_for_a_held_member_and_its_callback_for_its_own_group(world: &World) {
@@ -157,6 +157,9 @@ fn a_drain_leaves_the_jobs_of_a_held_group_pending() {
     harness.client().push_all(["a1!", "a2", "b1"].map(call)).unwrap();
     assert_eq!(harness.drain().unwrap().len(), 2);
     let pending = harness.pending().unwrap();
-    assert_eq!(Vec::from_iter(pending.iter().map(|it| &*it.job.args_json)), [r#"["a2"]"#]);
+    assert_eq!(
+        Vec::from_iter(pending.iter().map(|it| &*it.job.args_json)),
+        [r#"["a1!"]"#, r#"["a2"]"#]
+    );
     assert_eq!(harness.advance(2 * HOUR).unwrap().len(), 2);
 }

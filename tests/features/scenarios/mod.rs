@@ -20,7 +20,9 @@ macro_rules! scenarios {
 }
 
 mod basics;
+mod combining;
 mod composing;
 mod groups;
+mod serving;
 mod tracking;
 mod world;

@@ -6,6 +6,7 @@ use reverk::{Backoff, Context, ErrorKind, JobError, JobState, NewJob, Runner, St
 
 use super::world::World;
 use crate::kit::*;
+use crate::support::wait_for_value;
 
 scenarios! { runner =>
     a_status_follows_its_job_from_state_to_state,
@@ -17,7 +18,7 @@ scenarios! { runner =>
     a_cancelled_job_never_starts_and_frees_its_lock,
     a_job_that_is_cancelled_as_it_runs_is_told_and_does_not_retry,
     a_sequence_keeps_its_order_through_retries_snoozes_and_delays,
-    a_sequence_goes_on_after_a_death_unless_it_is_to_halt,
+    a_sequence_halts_after_a_death_unless_it_is_to_go_on,
     cancelling_takes_a_job_out_of_its_sequence,
 }
 
@@ -40,7 +41,8 @@ fn runner(runner: Runner, log: Log<String>) -> Runner {
             }
             "look" => {
                 context.check_in("looking");
-                log.push(client.status(context.id())?.unwrap().state().to_string());
+                let state = || client.status(context.id()).unwrap().unwrap().state();
+                wait_for_value("the node to publish the start", JobState::Running, state);
             }
             "large" => context.set_result(&"x".repeat(1 << 20)).map_err(JobError::dead)?,
             "cancel" => {
@@ -89,7 +91,7 @@ fn a_status_follows_its_job_from_state_to_state(world: &World) {
     assert_eq!((waiting.queue(), waiting.attempt(), waiting.progress()), ("default", 0, None));
     assert_eq!(state(world, "flaky"), JobState::Scheduled);
 
-    assert_eq!(world.advance(90 * MINUTE), ["look", "running", "flaky"]);
+    assert_eq!(world.advance(90 * MINUTE), ["look", "flaky"]);
     assert_eq!(status(world, &id).progress().unwrap().message.as_deref(), Some("looking"));
     let failed = status(world, "flaky");
     assert_eq!((failed.state(), failed.error()), (JobState::Retry, Some("flaky")));
@@ -208,10 +210,10 @@ fn a_sequence_keeps_its_order_through_retries_snoozes_and_delays(world: &World) 
     assert_eq!(world.run(), ["again"]);
 }
 
-fn a_sequence_goes_on_after_a_death_unless_it_is_to_halt(world: &World) {
-    let halting = |job: NewJob| in_sequence("halts", job.options(options().halt_sequence(true)));
+fn a_sequence_halts_after_a_death_unless_it_is_to_go_on(world: &World) {
+    let halting = |job: NewJob| in_sequence("halts", job);
     let jobs = [
-        in_sequence("goes on", act("fail 1")),
+        in_sequence("goes on", act("fail 1").options(options().halt_sequence(false))),
         in_sequence("goes on", act("after 1")),
         halting(act("discard")),
         halting(tracked("fail 2")),

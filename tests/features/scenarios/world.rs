@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use reverk::admin::Place;
+use reverk::admin::{Entry, Place};
 use reverk::testing::Harness;
-use reverk::{Client, Config, Enqueued, JobRecord, NewJob, Runner};
+use reverk::{Client, Config, Enqueued, JobRecord, NewJob, Runner, Status};
 
+use crate::ageing::Keyspace;
 use crate::kit::{Fleet, Log};
 use crate::support::wait_until;
 
@@ -52,19 +53,18 @@ impl World {
         match &self.backend {
             Backend::Harness(harness) => drop(harness.advance(time).unwrap()),
             Backend::Redis(fleet, set_up) => {
-                let mut left = time.as_secs_f64();
+                let keys = Keyspace { redis: &fleet.redis, prefix: String::new() };
+                let mut left = time.as_secs();
                 loop {
                     let runner = Runner::new(fleet.config()).threads(1);
                     let node = set_up(runner, self.log.clone()).start().unwrap();
-                    wait_until("all that is due to run", || is_idle(fleet));
+                    wait_until("all that is due to run", || keys.is_idle(true));
                     node.shutdown().unwrap();
-                    if left <= 0.0 {
+                    if left == 0 {
                         break;
                     }
-                    let waits =
-                        ["schedule", "retry", "reverk:todo"].map(|set| fleet.waits(set)).concat();
-                    let step = waits.into_iter().fold(left, f64::min).max(0.0);
-                    age(fleet, step);
+                    let step = keys.next_wait().map_or(left, |wait| left.min(wait.ceil() as u64));
+                    keys.age(step);
                     left -= step;
                 }
             }
@@ -75,6 +75,49 @@ impl World {
     /// Runs what is due now.
     pub fn run(&self) -> Vec<String> {
         self.advance(Duration::ZERO)
+    }
+
+    /// All that the handlers have logged.
+    pub fn log(&self) -> Vec<String> {
+        self.log.all()
+    }
+
+    /// Only Redis has such a list.
+    pub fn assert_no_sequence_is_listed(&self) {
+        if let Backend::Redis(fleet, _) = &self.backend {
+            assert_eq!(fleet.admin.sequences(0, 10).unwrap().total, 0);
+        }
+    }
+
+    /// As an operator does.
+    pub fn retry_dead(&self, id: &str) {
+        match &self.backend {
+            Backend::Harness(harness) => harness.retry_dead(id).unwrap(),
+            Backend::Redis(fleet, _) => {
+                assert!(fleet.admin.retry_now(&dead_entry(fleet, id)).unwrap())
+            }
+        }
+    }
+
+    pub fn delete_dead(&self, id: &str) {
+        match &self.backend {
+            Backend::Harness(harness) => harness.delete_dead(id).unwrap(),
+            Backend::Redis(fleet, _) => {
+                assert!(fleet.admin.delete(&dead_entry(fleet, id)).unwrap())
+            }
+        }
+    }
+
+    /// Waits for a tracked job while a node runs.
+    pub fn wait(&self, id: &str, timeout: Duration) -> Status {
+        let Backend::Redis(fleet, set_up) = &self.backend else {
+            return self.client().wait(id, timeout).unwrap();
+        };
+        let runner = Runner::new(fleet.config()).threads(1);
+        let node = set_up(runner, self.log.clone()).start().unwrap();
+        let status = self.client().wait(id, timeout).unwrap();
+        node.shutdown().unwrap();
+        status
     }
 
     /// Oldest first.
@@ -92,52 +135,6 @@ impl World {
     }
 }
 
-/// One script, so that a job on the move cannot be missed.
-fn is_idle(fleet: &Fleet) -> bool {
-    const COUNT_WORK: &str = "
-        local time = redis.call('TIME')
-        local now = time[1] + time[2] / 1e6
-        return #redis.call('KEYS', 'queue:*') + #redis.call('KEYS', 'inprogress:*')
-          + redis.call('ZCOUNT', 'schedule', 0, now) + redis.call('ZCOUNT', 'retry', 0, now)
-          + redis.call('ZCOUNT', 'reverk:group-turns:default', 0, (now + 1) * 1e6)
-          + redis.call('ZCOUNT', 'reverk:todo', 0, now)";
-    fleet.redis.query::<u64>(&["EVAL", COUNT_WORK, "0"]) == 0
-}
-
-/// Redis's clock cannot be moved, so every due time and expiry is brought nearer instead.
-fn age(fleet: &Fleet, seconds: f64) {
-    const AGE: &str = "
-        for _, set in ipairs({ 'schedule', 'retry', 'reverk:todo', 'reverk:batches-ended' }) do
-          for _, job in ipairs(redis.call('ZRANGE', set, 0, -1)) do
-            redis.call('ZINCRBY', set, -ARGV[1], job)
-          end
-        end
-        for _, list in ipairs(redis.call('KEYS', 'reverk:sequence:*')) do
-          for i, entry in ipairs(redis.call('LRANGE', list, 0, -1)) do
-            local aged = string.gsub(entry, '([%d.]+)(.,%a+%]\\n)', function(due, rest)
-              return string.format('%.6f', due - ARGV[1]) .. rest
-            end, 1)
-            redis.call('LSET', list, i - 1, aged)
-          end
-        end
-        for _, set in ipairs({ 'reverk:group-turns:default', 'reverk:group-holds:default' }) do
-          for _, group in ipairs(redis.call('ZRANGE', set, 0, -1)) do
-            redis.call('ZINCRBY', set, -ARGV[1] * 1e6, group)
-          end
-        end
-        for _, list in ipairs(redis.call('KEYS', 'reverk:group:*')) do
-          for i, job in ipairs(redis.call('LRANGE', list, 0, -1)) do
-            for _, field in ipairs({ 'expires_at', 'holding_since' }) do
-              job = string.gsub(job, '(' .. field .. '.:)([%d.]+)', function(name, time)
-                return name .. string.format('%.6f', time - ARGV[1])
-              end)
-            end
-            redis.call('LSET', list, i - 1, job)
-          end
-        end
-        for _, key in ipairs(redis.call('KEYS', '*')) do
-          local left = redis.call('PTTL', key)
-          if left > 0 then redis.call('PEXPIRE', key, string.format('%.0f', math.max(0, left - ARGV[1] * 1000))) end
-        end";
-    fleet.redis.run(&["EVAL", AGE, "0", &seconds.to_string()]);
+fn dead_entry(fleet: &Fleet, id: &str) -> Entry {
+    fleet.admin.find_in(&Place::Dead, id).unwrap().expect("the job is dead")
 }

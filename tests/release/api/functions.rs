@@ -271,7 +271,7 @@ fn harness() {
     let _: fn(&Harness) -> Result<Vec<Pending>> = Harness::pending;
     let _: fn(&Harness) = Harness::clear;
     let _: fn(&Harness) -> Option<String> = Harness::last_check_in;
-    let _: fn(&Harness) = Harness::cancel;
+    let _: fn(&Harness) = Harness::force_shutdown;
 }
 
 fn dashboard<'a>() {

@@ -1,0 +1,116 @@
+//! New jobs. A call is linked and checked whole, and only then does any of its jobs move.
+
+use std::time::Duration;
+
+use super::State;
+use super::record::{Key, Record};
+use crate::error::Result;
+use crate::job::{Encoded, Extras, JobState, Status, When};
+use crate::time;
+
+impl State {
+    /// Stores every job or none. For each duplicate, gives the id of the job that is there.
+    pub fn enqueue(&mut self, jobs: &[Encoded<'_>]) -> Result<Vec<Option<String>>> {
+        let holders = self.all_or_none(|state| {
+            jobs.iter().map(|job| state.admit(job)).collect::<Result<Vec<_>>>()
+        })?;
+        let receipt = |(job, holder): (_, Option<Key>)| self.meet_duplicate(job, holder?);
+        let receipts = jobs.iter().zip(holders).map(receipt).collect();
+        self.review_all();
+        Ok(receipts)
+    }
+
+    /// Gives the job that this one duplicates, or else adds it.
+    fn admit(&mut self, job: &Encoded<'_>) -> Result<Option<Key>> {
+        let holder = self.original_of(job);
+        match holder {
+            Some(holder) => self.add_stand_in(job, holder)?,
+            None => {
+                let key = self.add_job(job);
+                self.link(key)?;
+            }
+        }
+        Ok(holder)
+    }
+
+    /// The job has no condition until it is linked.
+    pub fn add_job(&mut self, job: &Encoded<'_>) -> Key {
+        let extras = job.extras.as_deref().cloned().unwrap_or_default();
+        let key = self.add(&job.id, job.class, job.queue, extras);
+        self[key].payload = Some(job.payload.clone());
+        self[key].depth = self.running.last().map_or(0, |parent| self[*parent].depth + 1);
+        let delay = match job.when {
+            When::Now => Duration::ZERO,
+            When::In(delay) => delay,
+            When::At(at) => time::seconds(at - self.clock.now().as_secs_f64()),
+        };
+        self.set_delay(key, delay);
+        self.take_lock(key);
+        key
+    }
+
+    pub(super) fn add(&mut self, id: &str, class: &str, queue: &str, extras: Extras) -> Key {
+        let (key, created_at) = (self.records.len(), Some(self.system_time()));
+        if extras.track {
+            self.ids.insert(id.to_owned(), key);
+        }
+        let status = Status { created_at, ..Status::new(id, JobState::Blocked, class, queue) };
+        self.records.push(Record::new(status, extras));
+        key
+    }
+
+    /// Gives a new record the conditions that its extras name.
+    pub(super) fn link(&mut self, key: Key) -> Result<()> {
+        self.join_batch(key)?;
+        self.add_dependencies(key)?;
+        self.join_sequence(key);
+        self.unreviewed.push_back(key);
+        self.refuse_cycle(key)
+    }
+
+    /// Takes back the records that `add` has added and linked, if it fails.
+    pub(super) fn all_or_none<T>(&mut self, add: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let first = self.records.len();
+        add(self).inspect_err(|_| {
+            let is_older = |key: &Key| *key < first;
+            self.records.truncate(first);
+            self.unreviewed.retain(is_older);
+            self.timers.retain(|(_, key)| is_older(key));
+            self.locks.retain(|_, (holder, _)| is_older(holder));
+            self.sequences.values_mut().for_each(|jobs| jobs.retain(is_older));
+            self.ids.clear();
+            for (key, record) in self.records.iter_mut().enumerate() {
+                record.dependants.retain(is_older);
+                if let Some(batch) = &mut record.batch {
+                    batch.members.retain(is_older);
+                    batch.pending.retain(is_older);
+                    batch.on_complete = batch.on_complete.filter(is_older);
+                    batch.on_success = batch.on_success.filter(is_older);
+                }
+                if record.extras.track && !record.is_expired {
+                    self.ids.insert(record.status.id.clone(), key);
+                }
+            }
+        })
+    }
+
+    /// Enqueues the job that is to follow this one's death.
+    pub(super) fn follow_death(&mut self, key: Key) {
+        let Some(follower) = self[key].extras.on_death.clone() else { return };
+        // It has no batch and no dependency, so nothing refuses it.
+        let _ = self.admit(&Encoded {
+            id: follower.id,
+            payload: follower.job,
+            queue: &follower.queue,
+            args: "",
+            when: When::Now,
+            class: &follower.class,
+            lock: None,
+            extras: follower.extras,
+            has_chosen_id: true,
+            former_digest: None,
+            is_awaited: false,
+            is_imported: false,
+        });
+    }
+}

@@ -1,0 +1,272 @@
+//! The harness's node: it runs the model's jobs through the real executor, on the calling thread.
+
+use std::cell::Cell;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard, ReentrantMutex};
+
+use super::model::{Horizon, Key, Record, State};
+use crate::client::Model;
+use crate::config::Config;
+use crate::error::{Error, Result};
+#[cfg(feature = "cron")]
+use crate::job::cron::ticks::Ticks;
+use crate::job::{
+    BatchMember, BatchPlan, BatchStatus, CrashRecord, Encoded, Ended, JobRecord, Lock, NewJob,
+    Outcome, Status, Stored, encode_all,
+};
+use crate::runner::{Executor, FetchedJob, Holder, Runner, Ticket, WorkerSlot};
+use crate::text::Printable;
+use crate::time;
+
+const MAX_CHAIN: usize = 1000;
+
+thread_local! {
+    /// Whether the handler on this thread has called [`crash`](super::crash).
+    pub(super) static HAS_CRASHED: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(super) struct Node {
+    config: Config,
+    state: Mutex<State>,
+    /// The executor's client holds this node, so the harness owns the executor.
+    pub executor: OnceLock<Weak<Executor>>,
+    /// Held while jobs run and the clock moves. A handler that waits takes it again.
+    driver: ReentrantMutex<()>,
+    #[cfg(feature = "cron")]
+    ticks: Mutex<Ticks>,
+    pub last: Mutex<LastRun>,
+}
+
+#[derive(Default)]
+pub(super) struct LastRun {
+    pub id: String,
+    pub check_in: Option<String>,
+    pub checkpoint: Option<String>,
+}
+
+type Runs = Vec<(JobRecord, Outcome)>;
+
+impl Node {
+    pub fn new(runner: &Runner) -> Result<Self> {
+        let state = State::new(runner.settings());
+        Ok(Self {
+            config: runner.config().clone(),
+            executor: OnceLock::new(),
+            driver: ReentrantMutex::default(),
+            #[cfg(feature = "cron")]
+            ticks: Ticks::after(state.clock.now().as_secs_f64(), runner.timetables()?).into(),
+            state: Mutex::new(state),
+            last: Mutex::default(),
+        })
+    }
+
+    /// Never hold this while a handler runs, for it may enqueue.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock();
+        state.run_timers();
+        state
+    }
+
+    pub fn drain(&self, executor: &Executor) -> Result<Runs> {
+        let (_driver, mut ran) = (self.driver.lock(), Vec::new());
+        let mut run_all = || loop {
+            let Some((due, key)) = self.state().next_job(Horizon::FreshJobs) else { return Ok(()) };
+            self.state().clock.borrow_until(due);
+            ran.push(self.run_in_turn(executor, key)?);
+        };
+        let result = run_all();
+        self.state().clock.borrowed = Duration::ZERO;
+        result.map(|()| ran)
+    }
+
+    /// Runs what falls due until `time` has passed, or until `is_over`.
+    pub fn advance(
+        &self,
+        executor: &Executor,
+        time: Duration,
+        is_over: impl Fn() -> bool,
+    ) -> Result<Runs> {
+        let (_driver, mut ran) = (self.driver.lock(), Vec::new());
+        let skipped = self.state().clock.skipped + time::bounded(time);
+        let mut is_stopped = false;
+        while !is_over() {
+            let mut state = self.state();
+            let end = state.clock.now() + skipped.saturating_sub(state.clock.skipped);
+            let timer = state.next_timer().map(|timer| timer + state.clock.borrowed);
+            let pause = timer.map_or(end, |timer| timer.min(end));
+            let job = state.next_job(Horizon::Until(pause)).filter(|_| !is_stopped);
+            let next = job.map_or(pause, |(due, _)| due);
+            #[cfg(feature = "cron")]
+            if let Some((tick, job)) = self.ticks.lock().take_until(next.as_secs_f64()) {
+                state.clock.skip_to(
+                    time::from_epoch(tick)
+                        .duration_since(std::time::UNIX_EPOCH)
+                        .unwrap_or_default(),
+                );
+                drop(state);
+                executor.surroundings.client.push(job)?;
+                continue;
+            }
+            state.clock.skip_to(next);
+            let Some((_, key)) = job else {
+                if next < end {
+                    continue;
+                }
+                state.clock.skipped = state.clock.skipped.max(skipped);
+                break;
+            };
+            // Where time is limited, a delay ends a chain.
+            if !state[key].delay.is_zero() {
+                state[key].depth = 0;
+            }
+            drop(state);
+            let (job, outcome) = self.run_in_turn(executor, key)?;
+            // A harness that is shutting down would hand the same job back for ever.
+            is_stopped = outcome == Outcome::HandedBack && self.state()[key].crashes == 0;
+            ran.push((job, outcome));
+        }
+        Ok(ran)
+    }
+
+    fn run_in_turn(&self, executor: &Executor, key: Key) -> Result<(JobRecord, Outcome)> {
+        let mut state = self.state();
+        if state[key].depth >= MAX_CHAIN {
+            return Err(Error::config(format!(
+                "{} is still being enqueued after a chain of {MAX_CHAIN} jobs: use run() for it",
+                Printable(&state[key].status.class)
+            )));
+        }
+        state.spend_turn(key);
+        if !state[key].delay.is_zero() {
+            let now = state.clock.now().as_secs_f64();
+            state[key].payload = Some(stored(&state[key])?.into_promoted(now));
+        }
+        let job = describe(&state[key])?;
+        drop(state);
+        Ok((job, self.run(executor, key)?))
+    }
+
+    /// Runs one attempt of this job now.
+    pub fn run(&self, executor: &Executor, key: Key) -> Result<Outcome> {
+        let mut state = self.state();
+        if !state.start(key) {
+            return Ok(Outcome::Cancelled);
+        }
+        state[key].status.attempt = stored(&state[key])?.attempt();
+        let record = &state[key];
+        let (id, slot) = (record.status.id.clone(), WorkerSlot::default());
+        let fetched = FetchedJob {
+            ticket: Ticket::default(),
+            payload: Arc::new(record.payload.clone().unwrap_or_default().into_bytes()),
+            queue: record.status.queue.as_str().into(),
+            crashes: CrashRecord { count: record.crashes, last: None },
+        };
+        drop(state);
+        HAS_CRASHED.set(false);
+        let ending = executor.run(&fetched, 0, &slot, self, Instant::now())?;
+        let ending = (!HAS_CRASHED.take()).then_some(ending);
+        let outcome = ending.as_ref().map_or(Outcome::HandedBack, |it| it.outcome.clone());
+        self.state().finish(key, ending);
+        let last = &mut *self.last.lock();
+        (last.id, last.check_in) = (id, slot.attempt().and_then(|it| it.last_check_in()));
+        Ok(outcome)
+    }
+}
+
+impl Model for Node {
+    fn config(&self) -> &Config {
+        &self.config
+    }
+
+    fn now(&self) -> f64 {
+        self.state().clock.now().as_secs_f64()
+    }
+
+    /// Encodes as for Redis, and in every build checks that typed jobs read back.
+    fn encode<'a>(&self, jobs: &'a [NewJob]) -> Result<Vec<Encoded<'a>>> {
+        let encoded = encode_all(jobs, &self.config, self.now())?;
+        jobs.iter().try_for_each(NewJob::check_reads_back)?;
+        Ok(encoded)
+    }
+
+    fn enqueue(&self, jobs: &[Encoded<'_>]) -> Result<Vec<Option<String>>> {
+        self.state().enqueue(jobs)
+    }
+
+    fn start_unique(&self, id: &str, lock: &Lock) -> Option<String> {
+        self.state().start_unique(id, lock)
+    }
+
+    fn status(&self, id: &str) -> Option<Status> {
+        self.state().status(id)
+    }
+
+    fn wait(&self, id: &str, timeout: Duration) -> Result<Option<Status>> {
+        let has_ended = || self.status(id).is_none_or(|status| status.is_ended());
+        if let Some(executor) = self.executor.get().and_then(Weak::upgrade) {
+            self.advance(&executor, timeout, has_ended)?;
+        }
+        Ok(self.status(id))
+    }
+
+    fn cancel(&self, id: &str, reason: &str) -> Option<bool> {
+        self.state().cancel(id, reason)
+    }
+
+    fn is_cancelling(&self, id: &str) -> bool {
+        self.state().is_cancelling(id)
+    }
+
+    fn open_batch(&self, plan: &BatchPlan) -> Result<()> {
+        self.state().open_batch(plan)
+    }
+
+    fn close_batch(&self, id: &str, is_abandoned: bool) -> Result<()> {
+        self.state().close_batch(id, is_abandoned)
+    }
+
+    fn batch_status(&self, id: &str) -> Option<BatchStatus> {
+        self.state().batch_status(id)
+    }
+
+    fn batch_members(&self, id: &str, which: Ended, offset: usize) -> Option<Vec<BatchMember>> {
+        self.state().batch_members(id, which, offset)
+    }
+}
+
+impl Holder for Node {
+    fn load_checkpoint(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.state().checkpoints.get(name).cloned())
+    }
+
+    fn save_checkpoint(&self, job: &FetchedJob, name: &str, checkpoint: &str) -> Result<()> {
+        let mut state = self.state();
+        let before = state.checkpoints.insert(name.to_owned(), checkpoint.to_owned());
+        // A job that gets further is no poison.
+        let is_it = |key: &&Key| {
+            state[**key].payload.as_ref().is_some_and(|it| it.as_bytes() == *job.payload)
+        };
+        if let Some(&key) = state.running.iter().find(is_it)
+            && before.as_deref() != Some(checkpoint)
+        {
+            state[key].crashes = 0;
+        }
+        self.last.lock().checkpoint = Some(checkpoint.to_owned());
+        Ok(())
+    }
+}
+
+pub(super) fn stored(record: &Record) -> Result<Stored<'_>> {
+    let payload = record.payload.as_deref().unwrap_or_default();
+    Stored::parse(payload.as_bytes()).map_err(Error::invalid_job)
+}
+
+pub(super) fn describe(record: &Record) -> Result<JobRecord> {
+    let mut job = stored(record)?;
+    if let Some(newest) = &record.newest_args {
+        job.replace_args(newest.clone());
+    }
+    Ok(JobRecord::new(&job))
+}
