@@ -57,7 +57,8 @@ function finish.forget(list)
     records.note(job, 'may_return', nil)
     records.pin(job, 'kept', false)
     if job.notes.cancel then clear_cancel(job) end
-    records.changed(job)
+    -- A dead job outlasts its record, and does not get another.
+    if job.state then records.changed(job) end
   end
   hooks.call('forget', list)
 end
