@@ -18,8 +18,8 @@ end
 function unique.holder(job)
   local digest = job.unique.digest
   -- The first release hashed some arguments otherwise.
-  local value = claims[digest] and locks.value(claims[digest]) or call('GET', locks.key(digest))
-    or job.former_digest and call('GET', locks.key(job.former_digest))
+  local value = claims[digest] and locks.value(claims[digest]) or locks.read(digest)
+    or job.former_digest and locks.read(job.former_digest)
   local id, batch = locks.parse(value or '')
   if not value or not claims[digest] and (is_cancelled(id) or batch and is_cancelled(batch)) then
     claims[digest] = job
@@ -28,42 +28,43 @@ function unique.holder(job)
   return (batch == job.batch or not is_held_back(batch) and not is_held_back(job.batch)) and id
 end
 
+function unique.check() call('ZCARD', require('expiry/later').expiries) end
+
 function unique.duplicate(list)
   for _, job in ipairs(list) do
     if job.args and job.holder ~= job.id then call('SET', locks.args_key(job.holder), job.args) end
   end
 end
 
--- The lock lapses so long after the job is due. The time comes from the job's JSON, and Redis refuses
--- one that is out of range.
-local function lifetime(job)
+-- The lock lapses so long after the job is due.
+local function take(job)
   local wait_ms = job.due and math.max(0, job.due - now()) * 1000 or 0
-  return whole(math.max(1, math.min(wait_ms + job.unique.ttl_ms, 6e12)))
+  locks.take(job.unique.digest, locks.value(job), wait_ms + job.unique.ttl_ms)
 end
 
 function unique.admit(list)
   for _, job in ipairs(list) do
-    local digest = job.unique.digest
-    if claims[digest] == job then call('SET', locks.key(digest), locks.value(job), 'PX', lifetime(job)) end
+    if claims[job.unique.digest] == job then take(job) end
   end
 end
 
 -- It had given up its lock. If another job has that now, this one runs without.
 function unique.revive(list)
-  for _, job in ipairs(list) do call('SET', locks.key(job.unique.digest), locks.value(job), 'NX', 'PX', lifetime(job)) end
+  for _, job in ipairs(list) do
+    if not locks.read(job.unique.digest) then take(job) end
+  end
 end
 
 function unique.moved(list)
   for _, job in ipairs(list) do
-    local digest = job.unique.digest
-    if job.outcome and job.due and locks.owns(digest, job.id) then call('PEXPIRE', locks.key(digest), lifetime(job)) end
+    if job.outcome and job.due and locks.owns(job.unique.digest, job.id) then take(job) end
   end
 end
 
 -- A dead job has its newest arguments in its bytes, and a kept one has yet to read them.
 function unique.finish(list)
   for _, job in ipairs(list) do
-    if locks.owns(job.unique.digest, job.id) then call('DEL', locks.key(job.unique.digest)) end
+    locks.free(job.unique.digest, job.id)
     if not records.is_kept(job) then call('DEL', locks.args_key(job.id)) end
   end
 end

@@ -6,6 +6,6 @@
 
 local locks = require('features/unique/locks')
 
-if request.release and locks.owns(request.digest, request.id) then call('DEL', locks.key(request.digest)) end
+if request.release then locks.free(request.digest, request.id) end
 local args = redis.pcall('GET', locks.args_key(request.id))
 return type(args) == 'string' and args
