@@ -1,12 +1,17 @@
 //! Batches, with their callbacks and dependants. A follower that runs twice fails the checks of
 //! repeats and counters. One that must never run is recorded as refused.
+//!
+//! In some families the last member dies. Its `on_death` job then retries it, as an operator would, and
+//! all that was cancelled with it must come back.
 
+use std::thread;
 use std::time::Duration;
 
+use reverk::admin::{Admin, Place};
 use reverk::{Client, Context, JobResult, NewJob};
 
-use super::failing::{fail_at_first, retried};
-use super::{Ending, Expected, Kind, Share};
+use super::failing::{RETRY_DELAY, fail_at_first, retried};
+use super::{Expected, Kind, Share};
 use crate::evidence::{Answer, Evidence};
 use crate::ledger::{OpenRun, Run};
 use crate::options::Options;
@@ -19,8 +24,10 @@ use crate::work::{RETRY_LIMIT, Work};
 const RETENTION: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// The place of the follower that the first member enqueues if it dies.
+/// The places of the followers. The second is `on_success`, and the third comes after the batch.
+const ON_COMPLETE: u32 = 0;
 const ON_DEATH: u32 = 3;
+const AFTER_LAST: u32 = 4;
 
 pub struct Batched;
 
@@ -60,9 +67,10 @@ impl Kind for Batched {
         let is_doomed = size > 0 && sender.rng.u8(0..4) == 0;
         let members = Vec::from_iter((0..size).map(|index| {
             let failures = sender.rng.u32(0..4).saturating_sub(2);
-            sender.new_work(if is_doomed && index == 0 { RETRY_LIMIT + 1 } else { failures })
+            sender.new_work(if is_doomed && index + 1 == size { RETRY_LIMIT + 1 } else { failures })
         }));
-        let followers = [0, 1, 2, ON_DEATH].map(|place| sender.new_work(100 * (place + 1) + size));
+        let followers = [ON_COMPLETE, 1, 2, ON_DEATH, AFTER_LAST]
+            .map(|place| sender.new_work(100 * (place + 1) + size));
         let is_abandoned = shape == 0;
         let sent = send_family(&sender.client, &members, followers, shape % 2 == 1, is_abandoned);
 
@@ -70,14 +78,18 @@ impl Kind for Batched {
         let answer = if sent.is_ok() { Answer::Accepted } else { Answer::Unknown };
         let answer_if = |runs: bool| if runs { answer } else { Answer::Refused };
         sender.record(&members, answer);
-        sender.record(&followers[..1], answer_if(!is_abandoned));
-        sender.record(&followers[1..3], answer_if(!is_abandoned && !is_doomed));
-        sender.record(&followers[3..], answer_if(is_doomed));
+        sender.record(&followers[..3], answer_if(!is_abandoned));
+        sender.record(&followers[3..4], answer_if(is_doomed));
+        sender.record(&followers[4..], answer_if(size > 0));
     }
 
     fn perform(&self, work: Work, context: &Context, run: &OpenRun) -> JobResult {
-        if let Role::Member { failures } = Role::of(work) {
-            return fail_at_first(failures, work, context);
+        match Role::of(work) {
+            Role::Member { failures } => return fail_at_first(failures, work, context),
+            Role::Follower { place: ON_DEATH, .. } => {
+                retry_member(member_before(work, ON_DEATH + 1))
+            }
+            Role::Follower { .. } => {}
         }
         // Redis may be away, and a failure here would be one that the job is not meant to have.
         if let Some(id) = context.dependencies().first()
@@ -90,10 +102,7 @@ impl Kind for Batched {
 
     fn expected(&self, work: Work) -> Expected {
         match Role::of(work) {
-            Role::Member { failures: failures @ ..=RETRY_LIMIT } => retried(failures),
-            Role::Member { .. } => {
-                Expected { ending: Ending::Dead(work.error(RETRY_LIMIT)), ..retried(RETRY_LIMIT) }
-            }
+            Role::Member { failures } => retried(failures),
             Role::Follower { .. } => Expected::default(),
         }
     }
@@ -105,6 +114,7 @@ impl Kind for Batched {
             "reverk:awaits:*",
             "reverk:dependants:*",
             "reverk:blocked:*",
+            "reverk:status:member-*",
             "reverk:todo",
         ]
     }
@@ -122,10 +132,15 @@ impl Kind for Batched {
             let Some(start) = evidence.runs_of(work.id).iter().map(|run| run.start).min() else {
                 continue;
             };
-            let nearest = if place == ON_DEATH { place + members } else { place + 1 };
-            for back in nearest..=place + members {
-                let member = jobs[&(work.id - u64::from(back) * PRODUCERS)];
-                let last = self.expected(member).last_attempt;
+            let furthest = if place >= ON_DEATH { place + 1 } else { place + members };
+            let follows_failure = [ON_COMPLETE, ON_DEATH].contains(&place);
+            let mut may_be_reopened = false;
+            for back in place + 1..=furthest {
+                let member = jobs[&member_before(*work, back)];
+                let mut last = self.expected(member).last_attempt;
+                if follows_failure && last > RETRY_LIMIT {
+                    (last, may_be_reopened) = (RETRY_LIMIT, true);
+                }
                 let came_first = |run: &Run| {
                     u32::from(run.step.attempt) == last && run.end().is_some_and(|end| end <= start)
                 };
@@ -137,11 +152,32 @@ impl Kind for Batched {
             }
             for note in evidence.notes_of(work.id) {
                 let reading = crate::clock::Span { from: work.at, until: note.at };
-                if note.value != 0 && !timeline.may_forget(reading) {
+                if note.value > i64::from(may_be_reopened) && !timeline.may_forget(reading) {
                     let instance = format!("job {} saw {} pending", work.id, note.value);
                     verdict.flag("a callback or a dependant ran early", instance);
                 }
             }
+        }
+    }
+}
+
+/// The id of the job that its producer made so many before this one.
+fn member_before(work: Work, back: u32) -> u64 {
+    work.id - u64::from(back) * PRODUCERS
+}
+
+fn member_id(id: u64) -> String {
+    format!("member-{id}")
+}
+
+/// It keeps trying while Redis is away. The job is gone from `dead` if an earlier run retried it.
+fn retry_member(id: u64) {
+    let admin = Admin::from_env().expect("the settings are good");
+    loop {
+        thread::sleep(RETRY_DELAY);
+        let found = admin.shard(0).and_then(|home| home.find_in(&Place::Dead, &member_id(id)));
+        if found.and_then(|job| job.map(|job| admin.retry_now(&job)).transpose()).is_ok() {
+            return;
         }
     }
 }
@@ -151,7 +187,7 @@ impl Kind for Batched {
 fn send_family(
     client: &Client,
     members: &[Work],
-    [on_complete, on_success, dependant, on_death]: [Work; 4],
+    [on_complete, on_success, dependant, on_death, after_last]: [Work; 5],
     is_nested: bool,
     is_abandoned: bool,
 ) -> reverk::Result<()> {
@@ -160,9 +196,11 @@ fn send_family(
     let receipt = batch().on_complete(job(&on_complete)).on_success(job(&on_success)).open()?;
     let id = receipt.id();
     let plain = |works: &[Work]| -> Vec<NewJob> {
-        let member = |work: &Work| match work.job(work.options()) {
-            first if work.id == members[0].id => first.on_death(job(&on_death)),
-            other => other,
+        let member = |work: &Work| match members.last() {
+            Some(last) if last.id == work.id => {
+                job(work).id(member_id(work.id)).on_death(job(&on_death))
+            }
+            _ => work.job(work.options()),
         };
         works.iter().map(member).collect()
     };
@@ -174,6 +212,9 @@ fn send_family(
         batch().in_batch(id).push_all(plain(second))?;
     } else {
         add(second)?;
+    }
+    if let Some(last) = members.last() {
+        client.push(job(&after_last).after(member_id(last.id)))?;
     }
     if is_abandoned { Ok(()) } else { client.close_batch(id) }
 }

@@ -10,7 +10,7 @@ use crate::options::Options;
 use crate::sender::Sender;
 use crate::work::{RETRY_LIMIT, Work};
 
-const RETRY_DELAY: Duration = Duration::from_millis(50);
+pub(super) const RETRY_DELAY: Duration = Duration::from_millis(50);
 
 pub(super) fn fail_at_first(failures: u32, work: Work, context: &Context) -> JobResult {
     match context.attempt() - 1 {

@@ -11,6 +11,7 @@ use super::{Expected, Kind, Share};
 use crate::evidence::{Answer, Evidence};
 use crate::ledger::OpenRun;
 use crate::options::Options;
+use crate::plan::FaultKind;
 use crate::sender::{Sender, answer_to};
 use crate::timeline::Timeline;
 use crate::verdict::Verdict;
@@ -98,6 +99,8 @@ impl Kind for Tracked {
         let client = evidence.admin.client();
         let status = |id: &str| client.status(id).expect("Redis is up");
         let mut results = 0;
+        // A full Redis may evict the status of a job that has ended.
+        let was_full = evidence.faults.iter().any(|fault| fault.kind == FaultKind::FullRedis);
         for work in jobs.filter(|work| work.n == SENT_TWICE) {
             let runs = evidence.runs_of(work.id);
             let may_be_forgotten =
@@ -108,7 +111,7 @@ impl Kind for Tracked {
                 }
                 // Other checks judge a job that is lost or buried.
                 Some(status) if status.state() == JobState::Dead => {}
-                None if runs.is_empty() || may_be_forgotten() => {}
+                None if runs.is_empty() || may_be_forgotten() || was_full => {}
                 other => verdict.flag("a status is wrong", format!("job {}: {other:?}", work.id)),
             }
         }
