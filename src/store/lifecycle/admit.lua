@@ -29,30 +29,35 @@ local function holder_of(job, step)
   return hooks.ask('holder', job)
 end
 
--- Sorts out the duplicates, each of which gets its `holder`, and raises whatever error storing the
--- others could meet. Returns a plan for `apply`, or nothing and the reason for which all are refused.
-function admit.plan(list)
-  local given, step, duplicates, is_linked = {}, {}, {}, false
+-- Each duplicate gets its `holder`, and may leave another job in its place.
+local function sort_out_duplicates(list, step)
+  local given, new, duplicates = {}, {}, {}
   for _, job in ipairs(list) do given[#given + 1] = job.may_have_record and job.id or nil end
   records.load(given)
-
-  local new = {}
-  local function add(job)
-    new[#new + 1], is_linked = job, is_linked or job.may_close_cycle
-    if job.id then step[job.id] = job end
-  end
   for _, job in ipairs(list) do
+    local stored = job
     job.holder = holder_of(job, step)
     if job.holder then
       duplicates[#duplicates + 1] = job
-      local stand_in = not job.dead_twin and hooks.ask('stand_in', job, step[job.holder] or records.get(job.holder))
-      if stand_in and not holder_of(stand_in, step) then add(stand_in) end
-    else
-      add(job)
+      stored = not job.dead_twin and hooks.ask('stand_in', job, step[job.holder] or records.get(job.holder))
+      stored = stored and not holder_of(stored, step) and stored
     end
+    if stored then new[#new + 1], step[stored.id or ''] = stored, stored end
   end
+  return new, duplicates
+end
 
-  local refusal = hooks.call('refuse', new, step) or is_linked and require('lifecycle/cycles').refusal(new, step)
+-- Sorts out the duplicates, and raises whatever error storing the other jobs could meet.
+-- Returns a plan for `apply`, or nothing and the reason for which all are refused.
+function admit.plan(list)
+  local step, new, duplicates, in_use = {}, list, {}, jobs.in_use
+  if in_use.may_have_record or in_use.unique then
+    new, duplicates = sort_out_duplicates(list, step)
+  elseif in_use.after or in_use.may_close_cycle then
+    for _, job in ipairs(list) do step[job.id or ''] = job end
+  end
+  local refusal = hooks.call('refuse', new, step)
+    or in_use.may_close_cycle and require('lifecycle/cycles').refusal(new, step)
   if refusal then return nil, refusal end
   place.check(new)
   return { new = new, duplicates = duplicates }
@@ -60,7 +65,7 @@ end
 
 function admit.apply(plan)
   hooks.call('duplicate', plan.duplicates)
-  for _, job in ipairs(plan.new) do records.begin(job) end
+  for i = 1, #plan.new do records.begin(plan.new[i]) end
   hooks.call('admit', plan.new)
   release.advance(plan.new)
 end

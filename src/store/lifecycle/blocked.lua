@@ -13,24 +13,25 @@ function blocked.key(queue, group)
 end
 
 local function each_set(list, change)
-  local by_queue, queues = jobs.sort_by(list, function(job) return job.queue end)
+  local by_queue, queues = jobs.sort_by(list, 'queue')
   for _, queue in ipairs(queues) do
     change(blocked.key(queue), by_queue[queue], queue)
     if jobs.in_use.group then
-      local by_group, groups = jobs.sort_by(by_queue[queue], function(job) return job.group end)
+      local by_group, groups = jobs.sort_by(by_queue[queue], 'group')
       for _, group in ipairs(groups) do change(blocked.key(queue, group), by_group[group]) end
     end
   end
 end
 
 function blocked.add(list)
-  for _, job in ipairs(list) do
+  for i = 1, #list do
+    local job = list[i]
     records.set(job, 'blocked', job.bytes)
     if job.due then records.note(job, 'due', string.format('%.6f', job.due)) end
   end
   each_set(list, function(set, members, queue)
     local scored = {}
-    for i, job in ipairs(members) do scored[2 * i - 1], scored[2 * i] = job.changed_at, job.id end
+    for i = 1, #members do scored[2 * i - 1], scored[2 * i] = members[i].changed_at, members[i].id end
     redis.pcall('ZADD', set, unpack(scored))
     if queue then redis.pcall('SADD', key('queues'), queue) end
   end)
@@ -39,7 +40,9 @@ end
 -- Call it while their state still says which of them are blocked.
 function blocked.remove(list)
   local leaving = {}
-  for _, job in ipairs(list) do leaving[#leaving + 1] = job.state == 'blocked' and job or nil end
+  for i = 1, #list do
+    if list[i].state == 'blocked' then leaving[#leaving + 1] = list[i] end
+  end
   each_set(leaving, function(set, members) redis.pcall('ZREM', set, unpack(jobs.each(members, 'id'))) end)
 end
 

@@ -1,8 +1,10 @@
 -- Every path by which a job ends goes through here.
 
+local blocked = require('lifecycle/blocked')
 local hooks = require('lifecycle/hooks')
 local records = require('lifecycle/records')
 local IS_ENDED = require('lifecycle/jobs').IS_ENDED
+local NO_NOTES = require('lifecycle/jobs').NO_NOTES
 local in_use = require('lifecycle/jobs').in_use
 local add_distinct = require('shared/sets').add_distinct
 
@@ -27,10 +29,9 @@ end
 -- Each job has an `outcome`, and any of error, result and may_return. One that dies has its `bytes`.
 -- A cancelled job that `is_left_behind` keeps its mark, which is all that stops it from running.
 function finish.finish(list)
-  for _, job in ipairs(list) do
-    if job.state == 'blocked' then require('lifecycle/blocked').remove(list) break end
-  end
-  for _, job in ipairs(list) do
+  blocked.remove(list)
+  for i = 1, #list do
+    local job = list[i]
     local outcome, body, may_return = job.outcome, job.result, job.may_return
     if outcome == 'dead' and job.bytes then
       body, may_return = finish.bury(job.bytes, job.whole_seconds), true
@@ -40,11 +41,12 @@ function finish.finish(list)
     end
     records.set(job, outcome, body)
     job.is_moved = true
-    if job.error or may_return or next(job.notes) then
+    if job.error or may_return or job.notes ~= NO_NOTES then
       records.note(job, 'error', job.error)
       records.note(job, 'may_return', may_return or nil)
       records.note(job, 'epoch', nil)
-      if job.is_left_behind then records.pin(job, 'left behind', true) elseif job.notes.cancel then clear_cancel(job) end
+      records.pin(job, 'left behind', job.is_left_behind)
+      if job.notes.cancel and not job.is_left_behind then clear_cancel(job) end
     end
   end
   hooks.call('finish', list)

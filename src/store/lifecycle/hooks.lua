@@ -33,9 +33,9 @@
 --   work(id)               See `work.lua`
 
 local FEATURES = require('features/list')
-local in_use = require('lifecycle/jobs').in_use
+local jobs = require('lifecycle/jobs')
 
-local hooks = {}
+local hooks, in_use = {}, jobs.in_use
 
 local function hook_of(feature, name) return in_use[feature.field] and feature.load()[name] end
 
@@ -43,22 +43,25 @@ local function has(job, feature)
   return (job[feature.field] or job.notes[feature.field]) and (job.id or feature.needs_no_id)
 end
 
+-- The jobs that have a feature, and the others.
+local function having(list, feature)
+  if list[feature] then return list, {} end
+  local field, needs_no_id = feature.field, feature.needs_no_id
+  local chosen, others = jobs.split(list, function(job)
+    return (job[field] or job.notes[field]) and (job.id or needs_no_id)
+  end)
+  -- Notes come and go, but terms stay, so such a list need not be read again.
+  list[feature] = chosen == list and list[1] and list[1][field] and true
+  return chosen, others
+end
+
 -- Stops at the first hook that returns something, and returns that.
 function hooks.call(name, list, argument)
-  for _, feature in ipairs(FEATURES) do
-    local hook = list[1] and hook_of(feature, name)
-    if hook then
-      local chosen, count, field, needs_no_id = {}, 0, feature.field, feature.needs_no_id
-      for i = 1, #list do
-        local job = list[i]
-        if (job[field] or job.notes[field]) and (job.id or needs_no_id) then
-          count = count + 1
-          chosen[count] = job
-        end
-      end
-      local answer = count > 0 and hook(chosen, argument)
-      if answer then return answer end
-    end
+  for i = 1, list[1] and #FEATURES or 0 do
+    local hook = hook_of(FEATURES[i], name)
+    local chosen = hook and having(list, FEATURES[i])
+    local answer = chosen and chosen[1] and hook(chosen, argument)
+    if answer then return answer end
   end
 end
 
@@ -75,8 +78,7 @@ function hooks.hand_over(name, list, argument)
   for _, feature in ipairs(FEATURES) do
     local hook = hook_of(feature, name)
     if hook then
-      local taken, left = {}, {}
-      for _, job in ipairs(list) do table.insert(has(job, feature) and taken or left, job) end
+      local taken, left = having(list, feature)
       if #taken > 0 then hook(taken, argument) end
       list = left
     end

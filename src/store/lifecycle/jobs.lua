@@ -11,7 +11,8 @@ local in_use = {}
 jobs.in_use = in_use
 
 -- Shared, and never written to.
-jobs.NO_NOTES = {}
+local NO_NOTES = {}
+jobs.NO_NOTES = NO_NOTES
 jobs.IS_ENDED = { succeeded = true, discarded = true, dead = true, cancelled = true }
 
 local kinds = {}
@@ -19,7 +20,7 @@ function jobs.kind(terms)
   if not kinds[terms] then
     local fields = cjson.decode(terms)
     for name in pairs(fields) do in_use[name] = true end
-    fields.terms, fields.notes = terms, jobs.NO_NOTES
+    fields.terms, fields.notes = terms, NO_NOTES
     kinds[terms] = { __index = fields }
   end
   return kinds[terms]
@@ -30,14 +31,24 @@ function jobs.new(terms, fields)
   return setmetatable(fields, jobs.kind(cjson.encode(terms)))
 end
 
--- Reads a `JobTable`. Call it before any write, since it may ask for a migration.
+-- Reads a `JobTable`, in which a value that all jobs have is `shared`.
+-- Call it before any write, since it may ask for a migration.
 function jobs.from_table(sent)
   if sent.columns.id then require('migration/gate').pass() end
-  local list, kinds_sent = {}, {}
-  for i, terms in ipairs(sent.terms) do kinds_sent[i] = jobs.kind(terms) end
-  for i, kind in ipairs(sent.kinds) do
+  local list, kinds_sent, numbers = {}, {}, sent.kinds
+  for i, terms in ipairs(sent.terms) do
+    local fields = {}
+    for name, value in pairs(jobs.kind(terms).__index) do fields[name] = value end
+    for name, value in pairs(sent.shared) do fields[name], in_use[name] = value, true end
+    kinds_sent[i] = { __index = fields }
+  end
+  for i = 1, sent.count do
     -- Naming the usual fields gives the table its size at once.
-    list[i] = setmetatable({ id = nil, bytes = nil, state = nil, outcome = nil, body = nil }, kinds_sent[kind])
+    local job = sent.columns.id and {
+      id = nil, bytes = nil, state = nil, body = nil, size = nil, created_at = nil, changed_at = nil, is_changed = nil,
+      notes = NO_NOTES,
+    } or { bytes = nil, state = nil, position = nil, is_moved = nil }
+    list[i] = setmetatable(job, kinds_sent[numbers[i] or 1])
   end
   for name, values in pairs(sent.columns) do
     in_use[name] = true
@@ -80,17 +91,46 @@ function jobs.from_bytes(bytes, queue)
   return job
 end
 
--- The jobs for which `key_of` gives a key, as lists by that key; and the keys, in their order.
-function jobs.sort_by(list, key_of)
-  local lists, keys = {}, {}
+-- The value that every job of a list has in this field, or false. Most steps move jobs of one kind, so
+-- the list remembers the answer, and the functions below give back the list itself when they can.
+local function common(list, field)
+  if list[field] == nil then
+    local value = list[1] and list[1][field] or false
+    for i = 2, value and #list or 0 do
+      if list[i][field] ~= value then value = false break end
+    end
+    list[field] = value
+  end
+  return list[field]
+end
+jobs.common = common
+
+-- The jobs that have this field, as lists by its value; and the values, in their order.
+function jobs.sort_by(list, field)
+  if common(list, field) then return { [list[field]] = list }, { list[field] } end
+  local lists, values, count = {}, {}, 0
   for i = 1, #list do
-    local name = key_of(list[i])
-    if name then
-      local sorted = lists[name]
-      if sorted then sorted[#sorted + 1] = list[i] else lists[name], keys[#keys + 1] = { list[i] }, name end
+    local job = list[i]
+    local value = job[field]
+    local sorted = lists[value]
+    if sorted then
+      sorted[#sorted + 1] = job
+    elseif value then
+      count = count + 1
+      lists[value], values[count] = { job }, value
     end
   end
-  return lists, keys
+  return lists, values
+end
+
+-- The jobs that pass a test, and the others.
+function jobs.split(list, passes)
+  local first = 1
+  while list[first] and passes(list[first]) do first = first + 1 end
+  if not list[first] then return list, {} end
+  local passed, others = { unpack(list, 1, first - 1) }, { list[first] }
+  for i = first + 1, #list do table.insert(passes(list[i]) and passed or others, list[i]) end
+  return passed, others
 end
 
 -- One field of each job.

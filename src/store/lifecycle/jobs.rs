@@ -45,7 +45,7 @@ struct LockTerms<'a> {
 }
 
 /// One job's value in a column. Lua would read a null as true.
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 #[serde(untagged)]
 pub(in crate::store) enum Cell<'a> {
     Flag(bool),
@@ -67,8 +67,10 @@ pub(in crate::store) struct JobTable<'a> {
 #[derive(Default, Serialize)]
 struct Sent<'a> {
     terms: Vec<String>,
-    /// For each job, the number of its terms.
+    count: usize,
+    /// For each job, the number of its terms; or nothing, if all have the same.
     kinds: Vec<usize>,
+    shared: BTreeMap<&'static str, Cell<'a>>,
     columns: BTreeMap<&'static str, Vec<Cell<'a>>>,
     /// Columns of indexes into ARGV.
     attached: BTreeMap<&'static str, Vec<Cell<'a>>>,
@@ -135,14 +137,34 @@ impl<'a> JobTable<'a> {
     }
 
     /// `request` is the rest of the script's request, to which the table is added as `jobs`.
-    pub fn into_arguments(self, request: impl Serialize) -> Arguments<'a> {
+    pub fn into_arguments(mut self, request: impl Serialize) -> Arguments<'a> {
         #[derive(Serialize)]
         struct Request<'a, T> {
             jobs: Sent<'a>,
             #[serde(flatten)]
             rest: T,
         }
+        self.sent.shorten();
         self.arguments.with(&Request { jobs: self.sent, rest: request })
+    }
+}
+
+impl Sent<'_> {
+    /// Says once what would be the same for every job.
+    fn shorten(&mut self) {
+        self.count = self.kinds.len();
+        if self.terms.len() == 1 {
+            self.kinds.clear();
+        }
+        self.columns.retain(|name, column| {
+            // Lua takes an id away from a job by clearing the field, which a shared one would outlast.
+            let is_same = *name != "id" && column.windows(2).all(|pair| pair[0] == pair[1]);
+            let is_shared = is_same && column.len() == self.count;
+            if is_shared {
+                self.shared.insert(name, column.swap_remove(0));
+            }
+            !is_shared
+        });
     }
 }
 

@@ -2,48 +2,45 @@
 
 local finish = require('lifecycle/finish')
 local hooks = require('lifecycle/hooks')
+local jobs = require('lifecycle/jobs')
 local place = require('lifecycle/place')
 local records = require('lifecycle/records')
-local IS_ENDED = require('lifecycle/jobs').IS_ENDED
 
-local let_go = {}
+local let_go, IS_ENDED = {}, jobs.IS_ENDED
+
+local function is_ending(job) return IS_ENDED[job.outcome] end
 
 function let_go.check(list)
   records.attach(list)
-  local returning = {}
-  for _, job in ipairs(list) do
-    local outcome = job.outcome
+  local by_outcome, outcomes = jobs.sort_by(list, 'outcome')
+  for _, outcome in ipairs(outcomes) do
     if outcome == 'dead' or place.SETS[outcome] then
       place.check_set(place.SETS[outcome] or 'dead')
     elseif not IS_ENDED[outcome] then
-      returning[#returning + 1] = job
+      place.check_queues(by_outcome[outcome])
     end
   end
-  place.check_queues(returning)
   place.check_features(list)
 end
 
 -- Each job `is_moved` once its destination has been written.
 function let_go.apply(list)
   list = finish.apply_cancels(list)
-  hooks.call('overrule', list)
-  local ended, put_off, returning, time = {}, {}, {}, nil
-  for _, job in ipairs(list) do
+  if jobs.common(list, 'outcome') ~= 'succeeded' then hooks.call('overrule', list) end
+  for _, job in ipairs(jobs.in_use.progress and list or {}) do
     if job.progress then records.note(job, 'progress', job.progress) end
-    if IS_ENDED[job.outcome] then
-      ended[#ended + 1] = job
+  end
+  local ended, put_off = jobs.split(list, is_ending)
+  local returning, time = {}, put_off[1] and now()
+  for _, job in ipairs(put_off) do
+    if job.error then records.note(job, 'error', job.error) end
+    records.note(job, 'may_return', nil)
+    if place.SETS[job.outcome] then
+      job.due = time + job.wait_ms / 1000
+      place.in_set(job, job.outcome)
+      job.is_moved = true
     else
-      put_off[#put_off + 1] = job
-      if job.error then records.note(job, 'error', job.error) end
-      records.note(job, 'may_return', nil)
-      if place.SETS[job.outcome] then
-        time = time or now()
-        job.due = time + job.wait_ms / 1000
-        place.in_set(job, job.outcome)
-        job.is_moved = true
-      else
-        returning[#returning + 1] = job
-      end
+      returning[#returning + 1] = job
     end
   end
   place.in_queues(returning, true)

@@ -9,9 +9,10 @@ local add_due = require('shared/sets').add_due
 local place = { SETS = { scheduled = 'schedule', retry = 'retry' } }
 
 local time
-local function is_early(job)
-  time = time or job.due and now()
-  return job.due and job.due > time
+local function is_due(job)
+  if not job.due then return true end
+  time = time or now()
+  return job.due <= time
 end
 
 local is_checked = {}
@@ -20,9 +21,8 @@ function place.check_set(name) is_checked[name] = is_checked[name] or call('ZCAR
 -- Raises whatever error a move of these jobs to their queues could meet.
 local is_queue_checked = {}
 function place.check_queues(list)
-  for _, job in ipairs(list) do
-    local queue = job.queue
-    if queue and not is_queue_checked[queue] then is_queue_checked[queue] = call('LLEN', key('queue', queue)) end
+  for _, queue in ipairs(select(2, jobs.sort_by(list, 'queue'))) do
+    is_queue_checked[queue] = is_queue_checked[queue] or call('LLEN', key('queue', queue))
   end
   hooks.call('check_push', list)
 end
@@ -37,10 +37,8 @@ end
 
 -- The same for all that may become of jobs which are about to be judged.
 function place.check(list)
-  local ready = {}
-  for _, job in ipairs(list) do
-    if is_early(job) then place.check_set('schedule') else ready[#ready + 1] = job end
-  end
+  local ready, early = jobs.split(list, is_due)
+  if early[1] then place.check_set('schedule') end
   place.check_queues(ready)
   place.check_features(list)
 end
@@ -66,33 +64,36 @@ function place.in_set(job, state)
 end
 
 local is_listed = {}
-local function queue_of(job) return job.queue end
 
 -- The jobs go to the back of their queues, or to the front; either way the first is taken first.
 function place.in_queues(list, is_front)
-  local by_queue, queues = jobs.sort_by(hooks.hand_over('push', list, is_front), queue_of)
+  local by_queue, queues = jobs.sort_by(hooks.hand_over('push', list, is_front), 'queue')
   for _, queue in ipairs(queues) do
     local sorted, bytes = by_queue[queue], {}
-    for i = 1, #sorted do bytes[is_front and #sorted + 1 - i or i] = sorted[i].bytes end
+    local count = #sorted
+    for i = 1, count do bytes[i] = sorted[is_front and count + 1 - i or i].bytes end
     call(is_front and 'RPUSH' or 'LPUSH', key('queue', queue), unpack(bytes))
   end
-  for _, job in ipairs(list) do
-    is_listed[job.queue] = is_listed[job.queue] or redis.pcall('SADD', key('queues'), job.queue)
-    records.set(job, 'enqueued')
+  for _, queue in ipairs(select(2, jobs.sort_by(list, 'queue'))) do
+    is_listed[queue] = is_listed[queue] or redis.pcall('SADD', key('queues'), queue)
   end
+  for i = 1, #list do records.set(list[i], 'enqueued') end
 end
 
+local function is_ready(job) return job.bytes and not job.due end
+
 function place.all(list)
-  local ready, idle = {}, {}
-  for _, job in ipairs(list) do
-    if job.notes.due then records.note(job, 'due', nil) end
+  local ready, others = jobs.split(list, is_ready)
+  local idle = {}
+  for _, job in ipairs(others) do
+    records.note(job, 'due', nil)
     if not job.bytes then
       idle[#idle + 1] = job
       records.set(job, 'running')
-    elseif is_early(job) then
-      place.in_set(job, 'scheduled')
-    else
+    elseif is_due(job) then
       ready[#ready + 1] = job
+    else
+      place.in_set(job, 'scheduled')
     end
   end
   place.in_queues(ready)

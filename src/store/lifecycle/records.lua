@@ -37,7 +37,7 @@ local function decode(id, packed)
     struct.unpack(FORMAT, packed)
   local job = setmetatable({
     id = id, state = STATES[code], created_at = created_at, changed_at = changed_at, attempt = attempt,
-    took_ms = took_ms, node = node, size = size, has_record = true,
+    took_ms = took_ms, node = node, size = size, has_record = true, notes = NO_NOTES,
   }, jobs.kind(terms))
   if sequence ~= '' then job.sequence, in_use.sequence = sequence, true end
   if group ~= '' then job.group, in_use.group = group, true end
@@ -51,12 +51,15 @@ local function decode(id, packed)
 end
 
 function records.load(ids)
-  local wanted, keys = {}, {}
+  local wanted, keys, count = {}, {}, 0
   for i = 1, #ids do
     local id = ids[i]
-    if known[id] == nil then wanted[#wanted + 1], keys[#keys + 1] = id, stem .. id end
+    if known[id] == nil then
+      count = count + 1
+      wanted[count], keys[count] = id, stem .. id
+    end
   end
-  if #keys == 0 then return end
+  if count == 0 then return end
   local found, missing = call('MGET', unpack(keys)), {}
   for i = 1, #found do
     if not found[i] then missing[#missing + 1] = keys[i] end
@@ -64,7 +67,8 @@ function records.load(ids)
   if #missing < #keys then require('migration/gate').pass() end
   -- MGET reads a key of another type as missing. An earlier release wrote hashes.
   local has_others = #missing > 0 and call('EXISTS', unpack(missing)) > 0
-  for i, id in ipairs(wanted) do
+  for i = 1, count do
+    local id = wanted[i]
     if has_others and not found[i] and call('EXISTS', keys[i]) == 1 then
       known[id] = require('migration/gate').adopt(id)
     elseif known[id] == nil then
@@ -128,11 +132,10 @@ function records.begin(job)
   job.created_at, known[job.id] = records.tick(), job
 end
 
-local CARRIED = { 'notes', 'state', 'created_at', 'changed_at', 'body', 'size', 'has_record', 'has_body_key', 'is_expiring' }
-
 -- Joins jobs that come from a list or a set with their records. An id names one job, so a job whose
 -- id has passed to another loses it here, and with it every feature that goes by id.
 function records.attach(list, is_same)
+  if not in_use.may_have_record then return end
   local ids, seen = {}, {}
   for _, job in ipairs(list) do ids[#ids + 1] = job.may_have_record and job.id or nil end
   if #ids == 0 then return end
@@ -144,7 +147,10 @@ function records.attach(list, is_same)
       if seen[job.id] or is_stored or record.track ~= job.track or is_same and not is_same(record, job) then
         job.id = nil
       else
-        for i = 1, #CARRIED do job[CARRIED[i]] = record[CARRIED[i]] end
+        job.notes, job.state, job.size, job.has_record = record.notes, record.state, record.size, record.has_record
+        job.created_at, job.changed_at = record.created_at, record.changed_at
+        if record.body or record.has_body_key then job.body, job.has_body_key = record.body, record.has_body_key end
+        if record.is_expiring then job.is_expiring = true end
         if not job.attempt then job.attempt, job.took_ms, job.node = record.attempt, record.took_ms, record.node end
         seen[job.id], known[job.id] = true, job
         if record.is_changed then records.changed(job) end
@@ -177,7 +183,7 @@ local function write(job)
   end
   if job.has_body_key or size > INLINE_BYTES then write_body(job, expiry) end
   local node, sequence, group = job.node or '', job.sequence or '', job.group or ''
-  notes = next(notes) and cjson.encode(notes) or ''
+  notes = notes ~= NO_NOTES and next(notes) and cjson.encode(notes) or ''
   local packed = struct.pack(FORMAT, CODES[job.state], job.created_at or records.tick(), job.changed_at or 0,
     math.min(job.attempt or 0, 65535), job.took_ms or 0, #node, node, #sequence, sequence, #group, group,
     #job.terms, job.terms, #notes, notes, size)
@@ -195,7 +201,8 @@ end
 function records.flush()
   local list, unwanted = changed, {}
   changed = {}
-  for _, job in ipairs(list) do
+  for i = 1, #list do
+    local job = list[i]
     job.is_changed = nil
     if known[job.id] == job then
       if job.track or job.state == 'blocked' or job.notes.pins then

@@ -4,7 +4,9 @@
 --   keep  What it waits for has failed, but may return. The job is cancelled, and kept to return too.
 --   drop  It never will be met. The job is cancelled.
 
+local blocked = require('lifecycle/blocked')
 local hooks = require('lifecycle/hooks')
+local jobs = require('lifecycle/jobs')
 local place = require('lifecycle/place')
 local records = require('lifecycle/records')
 local work = require('lifecycle/work')
@@ -21,26 +23,25 @@ function release.judge(list)
   return verdicts, reasons
 end
 
+local function is_not_blocked(job) return job.state ~= 'blocked' end
+
 -- Places the jobs that nothing holds, and blocks the others. Each has its `bytes`, and has been checked.
 function release.advance(list, verdicts)
   verdicts = verdicts or release.judge(list)
-  local free, ready, held, was_blocked = {}, {}, {}, false
-  for _, job in ipairs(list) do free[#free + 1] = not verdicts[job] and job or nil end
-  hooks.call('take_turn', free, function(job) verdicts[job] = 'wait' end)
-  for _, job in ipairs(list) do
-    local verdict = verdicts[job]
-    if not verdict then
-      ready[#ready + 1], was_blocked = job, was_blocked or job.state == 'blocked'
-    elseif job.state ~= 'blocked' then
-      held[#held + 1] = job
-      if verdict ~= 'wait' then work.add('review', job.id) end
+  local function is_free(job) return not verdicts[job] end
+  local function sort() if next(verdicts) then return jobs.split(list, is_free) else return list, {} end end
+  hooks.call('take_turn', (sort()), function(job) verdicts[job] = 'wait' end)
+  local ready, waiting = sort()
+
+  local held = jobs.split(waiting, is_not_blocked)
+  if held[1] then
+    blocked.add(held)
+    for i = 1, #held do
+      if verdicts[held[i]] ~= 'wait' then work.add('review', held[i].id) end
     end
-  end
-  if #held > 0 then
-    require('lifecycle/blocked').add(held)
     hooks.call('moved', held)
   end
-  if was_blocked then require('lifecycle/blocked').remove(ready) end
+  blocked.remove(ready)
   place.all(ready)
 end
 

@@ -12,10 +12,11 @@ local review = {}
 
 local function waiting_among(list)
   local waiting, seen = {}, {}
-  for _, job in ipairs(list) do
+  for i = 1, #list do
+    local job = list[i]
     if not seen[job] and (job.state == 'blocked' or records.is_kept(job)) then
       waiting[#waiting + 1], seen[job] = job, true
-      job.due = tonumber(job.notes.due)
+      if job.notes.due then job.due = tonumber(job.notes.due) end
     end
   end
   return waiting
@@ -27,7 +28,8 @@ function review.review(list)
 
   local verdicts, reasons = release.judge(passed)
   local free, stopped, forgotten, revived = {}, {}, {}, {}
-  for _, job in ipairs(passed) do
+  for i = 1, #passed do
+    local job = passed[i]
     local verdict, is_blocked = verdicts[job], job.state == 'blocked'
     if is_blocked and (verdict == 'keep' or verdict == 'drop') then
       job.outcome, job.error, job.may_return = 'cancelled', reasons[job], verdict == 'keep'
@@ -41,7 +43,7 @@ function review.review(list)
   end
   finish.finish(stopped)
   finish.forget(forgotten)
-  release.advance(free, verdicts)
+  release.advance(#free == #passed and passed or free, verdicts)
   release.revive(revived)
 end
 

@@ -36,20 +36,18 @@ function work.retry(name, id, problem)
 end
 
 function work.add(name, id)
-  local item = name == 'review' or name .. ':' .. id
-  if item == true then
-    reviews[#reviews + 1] = id
-  elseif not is_waiting[item] then
-    waiting[#waiting + 1], is_waiting[item] = { name = name, id = id, item = item }, true
-  end
+  if name == 'review' then return table.insert(reviews, id) end
+  local item = name .. ':' .. id
+  if is_waiting[item] then return end
+  waiting[#waiting + 1], is_waiting[item] = { name = name, id = id, item = item }, true
 end
 
 -- The records of as many of these ids as the budget allows, and how many ids that was.
 local function take(ids)
   records.load(ids)
   local found = {}
-  for i, id in ipairs(ids) do
-    local job = records.get(id)
+  for i = 1, #ids do
+    local job = records.get(ids[i])
     found[#found + 1] = job
     if not work.spend(1, job and job.size) then return found, i end
   end
@@ -61,7 +59,8 @@ end
 function work.walk(owner, cursor, set, visit)
   while owner.notes[cursor] do
     if not work.has_room() then return false end
-    local rows, ids = call('ZRANGEBYSCORE', set, '(' .. owner.notes[cursor], '+inf', 'WITHSCORES', 'LIMIT', 0, CHUNK), {}
+    local rows = call('ZRANGEBYSCORE', set, '(' .. owner.notes[cursor], '+inf', 'WITHSCORES', 'LIMIT', 0, CHUNK)
+    local ids = {}
     for i = 1, #rows / 2 do ids[i] = rows[2 * i - 1] end
     local found, count = take(ids)
     visit(found)

@@ -40,8 +40,9 @@ end
 
 local moved, has_suspects = requeue.apply(readable, set), {}
 for _, job in ipairs(moved) do
-  if has_suspects[job.queue] == nil then has_suspects[job.queue] = call('EXISTS', key('reverk:crashes', job.queue)) == 1 end
-  if has_suspects[job.queue] then pcall(require('poison/crashes').refile_crashes, job.queue, job.member, job.bytes) end
+  local queue = job.queue
+  if has_suspects[queue] == nil then has_suspects[queue] = call('EXISTS', key('reverk:crashes', queue)) == 1 end
+  if has_suspects[queue] then pcall(require('poison/crashes').refile_crashes, queue, job.member, job.bytes) end
 end
 local notice = buried > 0 and require('lifecycle/dead').trim(request.dead) or nil
 return named({ moved = #moved + buried, complaint = complaint, notice = notice })

@@ -30,9 +30,10 @@ local function attempt(action, ...)
   report.complaint = result
 end
 
-for _, job in ipairs(ending) do
-  if job.outcome == 'enqueued' and not job.bytes then job.bytes = call('LINDEX', list, -job.position) end
+for i = 1, #ending do
+  local job = ending[i]
   if job.attempt then job.node = node end
+  if job.outcome == 'enqueued' and not job.bytes then job.bytes = call('LINDEX', list, -job.position) end
 end
 -- The destinations come first: if one refuses, its job is still in the list.
 local passed, _, problem = hooks.sift(ending, let_go.check)
@@ -47,14 +48,18 @@ end
 
 local IS_FAILURE = { retry = true, dead = true, discarded = true }
 local moved, refused, succeeded, failed, has_buried = {}, {}, 0, 0, false
-for _, job in ipairs(ending) do
-  if job.is_moved then
-    moved[#moved + 1] = job.position
-    if job.crashes then attempt(leave_crashes, job) end
-    if job.outcome == 'succeeded' then succeeded = succeeded + 1 elseif IS_FAILURE[job.outcome] then failed = failed + 1 end
-    has_buried = has_buried or job.outcome == 'dead'
-  else
+for i = 1, #ending do
+  local job = ending[i]
+  if not job.is_moved then
     refused[#refused + 1] = job.position
+  else
+    moved[i - #refused] = job.position
+    if job.crashes then attempt(leave_crashes, job) end
+    if job.outcome == 'succeeded' then
+      succeeded = succeeded + 1
+    elseif IS_FAILURE[job.outcome] then
+      failed, has_buried = failed + 1, has_buried or job.outcome == 'dead'
+    end
   end
 end
 
@@ -66,5 +71,6 @@ session.count('stat:failed', queue, failed)
 local notice = has_buried and attempt(require('lifecycle/dead').trim, request.dead) or nil
 attempt(work.finish)
 return named({
-  refused = refused, has_work = work.has_left and 1 or 0, complaint = work.complaint or report.complaint, notice = notice,
+  refused = refused, has_work = work.has_left and 1 or 0, notice = notice,
+  complaint = work.complaint or report.complaint,
 })

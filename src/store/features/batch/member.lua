@@ -10,10 +10,8 @@ local tally = require('features/batch/tally')
 local member = {}
 local REASON = 'its batch was cancelled'
 
-local function batch_id_of(job) return job.batch end
-
 local function for_each_batch(list, act)
-  local by_batch, ids = jobs.sort_by(list, batch_id_of)
+  local by_batch, ids = jobs.sort_by(list, 'batch')
   records.load(ids)
   for _, id in ipairs(ids) do
     local batch = tally.batch(id)
@@ -21,28 +19,24 @@ local function for_each_batch(list, act)
   end
 end
 
-local function reach(batch, list, is_wanted)
+local function add_visits(batch, list)
+  if not list[1] then return end
   local scored, serial = {}, batch.notes.reached or 0
-  for _, job in ipairs(list) do
-    if is_wanted(job) then
-      serial = serial + 1
-      scored[#scored + 1], scored[#scored + 2] = serial, job.id
-    end
-  end
-  if #scored == 0 then return end
+  for i = 1, #list do scored[2 * i - 1], scored[2 * i] = serial + i, list[i].id end
   call('ZADD', tally.key(batch.id, 'visits'), 'NX', unpack(scored))
-  records.note(batch, 'reached', serial)
+  records.note(batch, 'reached', serial + #list)
 end
 
-local function unreach(batch, list, is_unwanted)
-  local ids = {}
-  for _, job in ipairs(list) do
-    if (job.has_record or job.is_changed) and is_unwanted(job) then ids[#ids + 1] = job.id end
-  end
-  if #ids > 0 then call('ZREM', tally.key(batch.id, 'visits'), unpack(ids)) end
+local function remove_visits(batch, list)
+  if list[1] then call('ZREM', tally.key(batch.id, 'visits'), unpack(jobs.each(list, 'id'))) end
 end
 
-local function is_tracked(job) return job.track end
+local function is_untracked(job) return not job.track end
+local function lacks_record(job) return not (job.has_record or job.is_changed) end
+local function needs_no_change(job) return job.track or job.state == 'enqueued' and lacks_record(job) end
+
+-- The jobs that fail a test.
+local function but(list, passes) return (select(2, jobs.split(list, passes))) end
 
 -- Two members with one id would be counted as one.
 function member.holder(job)
@@ -50,10 +44,12 @@ function member.holder(job)
 end
 
 -- A batch that was cancelled may be made again with the same ids.
-function member.replaces(job, record) return record.state == 'cancelled' and record.batch and record.batch ~= job.batch end
+function member.replaces(job, record)
+  return record.state == 'cancelled' and record.batch and record.batch ~= job.batch
+end
 
 function member.refuse(list)
-  for _, id in ipairs(select(2, jobs.sort_by(list, batch_id_of))) do
+  for _, id in ipairs(select(2, jobs.sort_by(list, 'batch'))) do
     local batch = tally.batch(id)
     if not batch then return 'no batch has the id ' .. id end
     local phase = batch.notes.phase
@@ -69,7 +65,7 @@ function member.check(list) for_each_batch(list, tally.check) end
 function member.admit(list)
   for_each_batch(list, function(batch, members)
     tally.add(batch, members)
-    reach(batch, members, is_tracked)
+    add_visits(batch, but(members, is_untracked))
     if batch.notes.phase == 'open' then records.note(batch, 'touched_ms', math.floor(now() * 1000)) end
   end)
 end
@@ -77,7 +73,7 @@ end
 function member.revive(list)
   for_each_batch(list, function(batch, members)
     for _, job in ipairs(members) do tally.mend(batch, tally.id_of(job)) end
-    reach(batch, members, is_tracked)
+    add_visits(batch, but(members, is_untracked))
   end)
 end
 
@@ -96,16 +92,15 @@ end
 
 function member.holds_up(job) return job.batch end
 
-local function is_set_aside(job) return not job.track and job.state ~= 'enqueued' end
-local function is_back_in_queue(job) return not job.track and job.state == 'enqueued' end
+local function is_enqueued(job) return job.state == 'enqueued' end
 
+-- A member that is not tracked has a record only while it is outside its queue.
 function member.moved(list)
-  for_each_batch(list, function(batch, members)
-    unreach(batch, members, is_back_in_queue)
-    reach(batch, members, is_set_aside)
-    for _, job in ipairs(members) do
-      if job.notes.pins or is_set_aside(job) then records.pin(job, 'member', is_set_aside(job)) end
-    end
+  for_each_batch(but(list, needs_no_change), function(batch, members)
+    local enqueued, set_aside = jobs.split(members, is_enqueued)
+    remove_visits(batch, enqueued)
+    add_visits(batch, set_aside)
+    for _, job in ipairs(members) do records.pin(job, 'member', not is_enqueued(job)) end
   end)
 end
 
@@ -120,24 +115,19 @@ function member.overrule(list)
   end)
 end
 
-local function is_not_kept(job) return not records.is_kept(job) end
+local function is_job(job) return not job.is_batch end
 
 -- An inner batch counts itself, once its callbacks have ended.
 function member.finish(list)
-  for_each_batch(list, function(batch, members)
-    local counted = {}
-    for _, job in ipairs(members) do counted[#counted + 1] = not job.is_batch and job or nil end
-    unreach(batch, members, is_not_kept)
-    if #counted > 0 then tally.count(batch, counted) end
-  end)
-  for _, job in ipairs(list) do
-    if job.notes.pins then records.pin(job, 'member', false) end
-  end
+  local recorded = but(list, lacks_record)
+  for _, job in ipairs(recorded) do records.pin(job, 'member', false) end
+  for_each_batch(but(recorded, records.is_kept), remove_visits)
+  for_each_batch(jobs.split(list, is_job), tally.count)
 end
 
 function member.forget(list)
   for_each_batch(list, function(batch, members)
-    unreach(batch, members, is_not_kept)
+    remove_visits(batch, members)
     for _, job in ipairs(members) do
       if not job.is_batch then tally.give_up(batch, tally.id_of(job)) end
     end

@@ -33,7 +33,8 @@ for _, id in ipairs(ids) do
     found[#found + 1] = named({
       id = id, name = batch.name, parent = batch.batch, state = batch.state, phase = notes.phase,
       cancel = notes.cancel, error = notes.error, counts = named(tally.counts(batch)),
-      on_complete = callbacks.complete and callbacks.complete.id, on_success = callbacks.success and callbacks.success.id,
+      on_complete = callbacks.complete and callbacks.complete.id,
+      on_success = callbacks.success and callbacks.success.id,
       created_at = seconds(batch.created_at), ended_at = IS_ENDED[batch.state] and seconds(batch.changed_at) or nil,
     })
   end

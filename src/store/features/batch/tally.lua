@@ -56,7 +56,7 @@ function tally.id_of(job) return job.counts_as or job.id end
 
 function tally.add(batch, list)
   local fields = {}
-  for i, job in ipairs(list) do fields[2 * i - 1], fields[2 * i] = job.counts_as or job.id, '' end
+  for i = 1, #list do fields[2 * i - 1], fields[2 * i] = list[i].counts_as or list[i].id, '' end
   call('HSET', key_of(batch.id, 'pending'), unpack(fields))
 end
 
@@ -69,7 +69,8 @@ end
 -- A member that had failed, or was kept, is pending again. Returns whether it was either.
 function tally.mend(batch, id)
   if tally.is_cancelled(batch) then return false end
-  if call('ZREM', key_of(batch.id, 'failed'), id) + call('ZREM', key_of(batch.id, 'kept'), id) == 0 then return false end
+  local removed = call('ZREM', key_of(batch.id, 'failed'), id) + call('ZREM', key_of(batch.id, 'kept'), id)
+  if removed == 0 then return false end
   call('HDEL', key_of(batch.id, 'errors'), id)
   tally.add(batch, { { id = id } })
   if IS_ENDED[batch.state] then require('lifecycle/release').revive({ batch }) end
@@ -103,13 +104,18 @@ end
 -- without having been revived, if Sidekiq's tools have retried it.
 function tally.count(batch, list)
   local pending, ids, results, seen = key_of(batch.id, 'pending'), {}, {}, {}
-  for i, job in ipairs(list) do ids[i] = job.counts_as or job.id end
+  for i = 1, #list do ids[i] = list[i].counts_as or list[i].id end
   local were_pending = call('HMGET', pending, unpack(ids))
-  for i, job in ipairs(list) do
-    local id, has_succeeded = ids[i], job.state == 'succeeded'
+  for i = 1, #list do
+    local job, id = list[i], ids[i]
+    local has_succeeded = job.state == 'succeeded'
     if not seen[id] and (were_pending[i] or has_succeeded and tally.mend(batch, id)) then
       seen[id] = true
-      if has_succeeded then results[#results + 1] = id .. '\0' .. (job.result or '') else count_failure(batch, id, job) end
+      if has_succeeded then
+        results[#results + 1] = id .. '\0' .. (job.result or '')
+      else
+        count_failure(batch, id, job)
+      end
     end
   end
   if #results > 0 then call('RPUSH', key_of(batch.id, 'succeeded'), unpack(results)) end

@@ -23,7 +23,9 @@ function dependency.work(id)
     for _, job in ipairs(dependants) do
       local standing = links.standing(job, earlier)
       -- An end stays an end for `even_if_failed`, though the job be retried.
-      if standing == links.MET or not job.even_if_failed then call('ZADD', links.awaits_key(job.id), 'XX', standing, id) end
+      if standing == links.MET or not job.even_if_failed then
+        call('ZADD', links.awaits_key(job.id), 'XX', standing, id)
+      end
     end
     work.spend(#dependants)
     review(dependants)

@@ -40,7 +40,8 @@ local function describe(job, is_first)
   local is_stale = job.state == 'running' and job.queue and not search.is_running(job)
   return named({
     id = job.id, state = is_stale and 'enqueued' or job.state, title = job.class or job.id,
-    is_batch = job.is_batch and 1 or 0, after = after, waits_for = waits_for, batch = job.batch, callback = job.callback,
+    is_batch = job.is_batch and 1 or 0, after = after, waits_for = waits_for, batch = job.batch,
+    callback = job.callback,
   })
 end
 

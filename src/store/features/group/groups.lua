@@ -87,7 +87,11 @@ local function groups_of(queue)
     for i = 1, #jobs do
       local job = jobs[is_front and #jobs + 1 - i or i]
       local bytes = by_name[job.group]
-      if bytes then bytes[#bytes + 1] = job.bytes else by_name[job.group], names[#names + 1] = { job.bytes }, job.group end
+      if bytes then
+        bytes[#bytes + 1] = job.bytes
+      else
+        by_name[job.group], names[#names + 1] = { job.bytes }, job.group
+      end
     end
     for i, name in ipairs(names) do
       local length = call(is_front and 'RPUSH' or 'LPUSH', groups.lists .. name, unpack(by_name[name]))

@@ -8,11 +8,11 @@ local jobs = require('lifecycle/jobs')
 local group = {}
 
 function group.check_push(list)
-  for _, job in ipairs(list) do check_group(job.queue, job.group) end
+  for i = 1, #list do check_group(list[i].queue, list[i].group) end
 end
 
 function group.push(list, is_front)
-  local by_queue, queues = jobs.sort_by(list, function(job) return job.queue end)
+  local by_queue, queues = jobs.sort_by(list, 'queue')
   for _, queue in ipairs(queues) do add_to_groups(queue, by_queue[queue], is_front) end
 end
 
@@ -28,7 +28,7 @@ end
 
 -- A job that goes back to its group with a wait holds the whole group back.
 function group.moved(list)
-  for _, job in ipairs(list) do
+  for _, job in ipairs(jobs.in_use.wait_ms and list or {}) do
     if job.outcome == 'enqueued' and job.wait_ms then
       require('features/group/slots').hold_group(job.queue, job.group, job.wait_ms)
     end

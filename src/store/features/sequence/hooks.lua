@@ -31,11 +31,9 @@ function sequence.check(list)
   for _, job in ipairs(list) do first_of(job.sequence) end
 end
 
-local function name_of(job) return job.sequence end
-
 -- A job that has its turn keeps it. Any other goes to the end.
 local function join(list)
-  local by_name, names = jobs.sort_by(list, name_of)
+  local by_name, names = jobs.sort_by(list, 'sequence')
   local begun, time = {}, nil
   for _, name in ipairs(names) do
     local first, ids, is_begun = first_of(name), {}, false

@@ -12,7 +12,9 @@ allow_over_maxmemory()
 local node = request.node
 local epoch = call('HGET', key('reverk:session', node), 'epoch')
 
-local function is_published(job) return job and job.state == 'running' and job.node == node and job.notes.epoch == epoch end
+local function is_published(job)
+  return job and job.state == 'running' and job.node == node and job.notes.epoch == epoch
+end
 
 -- This request may be late, or its node reaped, so the node's list has to show that it holds the job.
 local function publish(job, run)
