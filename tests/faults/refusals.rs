@@ -124,7 +124,7 @@ fn over_maxmemory_an_enqueue_fails_clearly() {
         assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
         assert!(error.to_string().contains("out of memory"), "{error}");
     }
-    assert_eq!(redis.keys("*"), [""; 0]);
+    assert_eq!(redis.keys("*"), FORMAT_KEYS);
 
     redis.run(&["CONFIG", "SET", "maxmemory", "0"]);
     assert!(!client.push(new_task("a").options(unique())).unwrap().is_duplicate());

@@ -139,7 +139,7 @@ end
 local function check_group(queue, name)
   local groups = groups_of(queue)
   if groups.is_list[name] then return end
-  if not groups.is_checked then call('STRLEN', groups.mark) end
+  if not groups.is_checked then call('GET', groups.mark) end
   groups.check()
   groups.is_list[name] = call('LLEN', groups.lists .. name)
 end
