@@ -4,7 +4,7 @@ const MS: u64 = 1000;
 const S: u64 = 1000 * MS;
 
 /// The upper bounds of the histograms' buckets, in microseconds. One more bucket takes the rest.
-/// Stored counts go by position, so neither these nor the layout below may change.
+/// Stored counts go by position, so these may not change, and the layout below may only grow.
 #[rustfmt::skip]
 pub(crate) const BOUNDS: [u64; 20] = [
     MS, 2500, 5 * MS, 10 * MS, 25 * MS, 50 * MS, 100 * MS, 250 * MS, 500 * MS,
@@ -18,7 +18,8 @@ pub(crate) const HISTOGRAM_LEN: usize = BOUNDS.len() + 2;
 pub(crate) const FAILURES: usize = 0;
 pub(crate) const RUN_TIME: usize = 1;
 pub(crate) const WAIT_TIME: usize = RUN_TIME + HISTOGRAM_LEN;
-pub(crate) const COUNTS_LEN: usize = WAIT_TIME + HISTOGRAM_LEN;
+pub(crate) const CRASHES: usize = WAIT_TIME + HISTOGRAM_LEN;
+pub(crate) const COUNTS_LEN: usize = CRASHES + 1;
 
 /// One class's counters. They only grow, so those of a period are a difference.
 pub(crate) type Counts = [u64; COUNTS_LEN];

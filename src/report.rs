@@ -39,6 +39,8 @@ pub(crate) struct RunningReport {
     pub started_at: f64,
     pub check_in: Option<String>,
     pub checked_in_at: Option<f64>,
+    /// Those done, and all.
+    pub steps: Option<(u64, u64)>,
     pub is_stuck: bool,
 }
 

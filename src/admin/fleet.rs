@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use super::Admin;
 use crate::error::Result;
-use crate::job::{POISON_AT, SUSPECT_AT};
+use crate::job::{POISON_AT, Progress, SUSPECT_AT};
 use crate::report::{RunningReport, SuspectReport};
 use crate::store::admin::{self, NodeReading};
 use crate::time::from_epoch;
@@ -87,6 +87,8 @@ pub struct RunningJob {
     pub started_at: SystemTime,
     /// The handler's last word on its progress.
     pub check_in: Option<CheckIn>,
+    /// What it last passed to [`Context::set_progress`](crate::Context::set_progress).
+    pub progress: Option<Progress>,
     /// Whether it has run on past its timeout.
     pub is_stuck: bool,
 }
@@ -160,6 +162,7 @@ impl RunningJob {
             attempt: report.attempt,
             started_at: from_epoch(report.started_at),
             check_in: check_in.map(|(message, at)| CheckIn { message, at: from_epoch(at) }),
+            progress: report.steps.map(|(done, total)| Progress { done, total, message: None }),
             is_stuck: report.is_stuck,
         }
     }

@@ -24,6 +24,9 @@ pub(super) fn families(classes: &[ClassMetrics]) -> Vec<MetricFamily> {
     vec![
         family("runs_total", "Runs, failed ones included.", COUNTER, |class| counter(class.runs)),
         family("failures_total", "Runs that failed.", COUNTER, |class| counter(class.failures)),
+        family("crashes_total", "Nodes that died holding such a job.", COUNTER, |class| {
+            counter(class.crashes)
+        }),
         family("run_seconds", "How long runs took.", HISTOGRAM, |class| histogram(&class.run_time)),
         family("wait_seconds", "How long jobs waited in their queue.", HISTOGRAM, |class| {
             histogram(&class.wait_time)

@@ -156,6 +156,7 @@ pub fn running_json(node: &NodeInfo, job: &RunningJob) -> Value {
         "attempt": job.attempt,
         "started_at": epoch(job.started_at),
         "stuck": job.is_stuck,
+        "progress": job.progress.as_ref().map(|it| json!({ "done": it.done, "total": it.total })),
         "check_in": check_in.map(|last| json!({ "message": last.message, "at": epoch(last.at) })),
     })
 }

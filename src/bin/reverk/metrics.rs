@@ -42,7 +42,8 @@ fn classes(admin: &Admin, out: &Output, last: Duration) -> Result {
 
 fn history(admin: &Admin, out: &Output, class: &str, last: Duration) -> Result {
     let periods = admin.class_history(class, last)?;
-    let busy: Vec<_> = periods.iter().filter(|period| period.metrics.runs > 0).collect();
+    let busy: Vec<_> =
+        periods.iter().filter(|period| period.metrics.runs + period.metrics.crashes > 0).collect();
     if busy.is_empty() {
         let message =
             format!("no job of the class \"{class}\" has run in the last {}", times::exact(last));
@@ -58,13 +59,16 @@ fn history(admin: &Admin, out: &Output, class: &str, last: Duration) -> Result {
 }
 
 fn table<'a>(first: Column, rows: impl Iterator<Item = (String, &'a ClassMetrics)>) -> Table {
-    let figures = ["RUNS", "FAILED", "TOTAL TIME", "MEAN RUN", "95% RUN", "MEAN WAIT", "95% WAIT"];
+    let figures =
+        ["RUNS", "FAILED", "CRASHES", "TOTAL TIME", "MEAN RUN", "95% RUN", "MEAN WAIT", "95% WAIT"];
     let mut table = Table::new(Vec::from_iter([first].into_iter().chain(figures.map(Number))));
-    for (label, ClassMetrics { runs, failures, run_time, wait_time, .. }) in rows {
+    let bad = |count| Cell::new(grouped(count), if count > 0 { Tone::Bad } else { Tone::Plain });
+    for (label, ClassMetrics { runs, failures, crashes, run_time, wait_time, .. }) in rows {
         table.row([
             label.into(),
             grouped(*runs).into(),
-            Cell::new(grouped(*failures), if *failures > 0 { Tone::Bad } else { Tone::Plain }),
+            bad(*failures),
+            bad(*crashes),
             length(run_time.sum()).into(),
             Cell::or_dash(run_time.mean().map(length)),
             Cell::or_dash(run_time.quantile(0.95).map(at_most)),
@@ -99,6 +103,7 @@ fn metrics_json(metrics: &ClassMetrics) -> Value {
         "class": metrics.class,
         "runs": metrics.runs,
         "failures": metrics.failures,
+        "crashes": metrics.crashes,
         "run_time": histogram_json(&metrics.run_time),
         "wait_time": histogram_json(&metrics.wait_time),
     })

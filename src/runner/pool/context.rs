@@ -227,9 +227,10 @@ impl Context<'_> {
         }
     }
 
-    /// Puts into a [tracked](crate::JobOptions::track) job's status that `done` of `total` steps are
-    /// done. It is cheap: the node publishes the latest numbers five times a second, and at the end.
+    /// Shows operators that `done` of `total` steps are done. It is cheap: the latest numbers reach
+    /// a [tracked](crate::JobOptions::track) job's status five times a second, and at the end.
     pub fn set_progress(&self, done: u64, total: u64) {
+        self.slot.set_progress(done, total);
         if let Some(run) = self.tracked {
             run.edit_progress(|progress| (progress.done, progress.total) = (done, total));
         }

@@ -41,6 +41,7 @@ pub(crate) struct RunningAttempt {
     started: Instant,
     deadline: Option<Instant>,
     check_in: Option<(String, Instant)>,
+    steps: Option<(u64, u64)>,
     is_reported_stuck: bool,
 }
 
@@ -54,10 +55,12 @@ impl WorkerSlot {
     ) {
         *self.0.lock() = Some(RunningAttempt {
             fetched: fetched.clone(),
-            run,
+            // A recovered job still has the time at which it was enqueued for the run that was lost.
+            run: Run { enqueued_at: run.enqueued_at.filter(|_| fetched.crashes.count == 0), ..run },
             started,
             deadline,
             check_in: None,
+            steps: None,
             is_reported_stuck: false,
         });
     }
@@ -70,6 +73,12 @@ impl WorkerSlot {
     pub fn check_in(&self, message: &str) {
         if let Some(attempt) = &mut *self.0.lock() {
             attempt.check_in = Some((cut(message, MAX_CHECK_IN_CHARS).to_owned(), Instant::now()));
+        }
+    }
+
+    pub fn set_progress(&self, done: u64, total: u64) {
+        if let Some(attempt) = &mut *self.0.lock() {
+            attempt.steps = Some((done, total));
         }
     }
 
@@ -104,6 +113,7 @@ impl RunningAttempt {
             started_at: epoch_of(self.started),
             check_in: self.check_in.as_ref().map(|(message, _)| message.clone()),
             checked_in_at: self.check_in.as_ref().map(|(_, at)| epoch_of(*at)),
+            steps: self.steps,
             is_stuck: self.is_stuck(),
             ..RunningReport::default()
         };

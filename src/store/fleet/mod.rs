@@ -171,6 +171,7 @@ pub(crate) fn reap_chunk(link: &mut Link, node: &str, death: Death<'_>) -> Resul
         "suspect_at": SUSPECT_AT,
         "crashes_ttl_ms": CRASHES_TTL_MS,
         "deaths_kept": { "deaths": DEATHS_KEPT, "seconds": DEATHS_KEPT_SECONDS },
+        "crash_metrics": super::metrics::crash_terms(),
     });
     let mut reply: Named = link.run(&REAP, request)?;
     let moved = reply.take::<Option<usize>>("moved")?.unwrap_or(0);

@@ -2,7 +2,7 @@
 -- node once it holds none. Any number of these may race, or stop halfway.
 --
 -- Request: node, witness? (the reaper's node), crashed (false after a clean stop), suspect_at,
---   crashes_ttl_ms, deaths_kept.
+--   crashes_ttl_ms, deaths_kept, crash_metrics.
 -- Reply: status (alive, more, reaped, gone or blocked), moved?, complaint?.
 
 local delete_after = require('expiry/later').delete_after
@@ -49,6 +49,7 @@ local function give_back(queue)
     if request.crashed then
       pcall(count_crashes, queue, jobs)
       pcall(count_recovered, node, #jobs)
+      pcall(require('metrics/crashes').count, node, jobs, request.crash_metrics)
     end
   end
   pcall(record_held, queue, node, call('LLEN', list))

@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::transport::{Effect, Link, Script};
+use crate::config::names::MAX_NAME_BYTES;
 use crate::error::Result;
-use crate::metrics::Counts;
+use crate::metrics::{CRASHES, Counts, NO_COUNTS};
 
 static ADD: Script = Script::new(Effect::Writes, "metrics/add");
 static READ: Script = Script::new(Effect::Reads, "metrics/read");
@@ -31,6 +32,13 @@ pub(crate) fn add(
         "classes": classes,
     });
     link.run(&ADD, request)
+}
+
+/// What `crashes.lua` needs in order to count a crash.
+pub(super) fn crash_terms() -> serde_json::Value {
+    let mut counts = NO_COUNTS;
+    counts[CRASHES] = 1;
+    json!({ "most": MAX_CLASSES, "other": OTHER_CLASSES, "longest": MAX_NAME_BYTES, "counts": counts[..] })
 }
 
 /// How far back to read, and in which of the two steps that history has.

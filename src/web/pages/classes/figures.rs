@@ -53,9 +53,10 @@ pub(super) struct Figure {
 }
 
 #[rustfmt::skip]
-pub(super) const FIGURES: [Figure; 7] = [
+pub(super) const FIGURES: [Figure; 8] = [
     Figure { key: "runs", label: "Runs", rank: |m| m.runs.into(), text: |m| number(m.runs) },
     Figure { key: "failed", label: "Failed", rank: |m| m.failures.into(), text: |m| number(m.failures) },
+    Figure { key: "crashes", label: "Crashes", rank: |m| m.crashes.into(), text: |m| number(m.crashes) },
     Figure { key: "total", label: "Total time", rank: |m| m.run_time.sum().as_nanos(), text: |m| length(m.run_time.sum()) },
     Figure { key: "run", label: "Mean run", rank: |m| rank(m.run_time.mean()), text: |m| or_dash(m.run_time.mean(), length) },
     Figure { key: "run95", label: "95% of runs", rank: |m| rank(m.run_time.quantile(0.95)), text: |m| or_dash(m.run_time.quantile(0.95), at_most) },

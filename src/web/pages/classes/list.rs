@@ -55,7 +55,7 @@ pub(in crate::web) fn classes(visit: &Visit<'_>) -> Answer {
                                     }
                                 }
                                 @for figure in &FIGURES {
-                                    @let is_bad = figure.key == "failed" && class.failures > 0;
+                                    @let is_bad = matches!(figure.key, "failed" | "crashes") && (figure.rank)(class) > 0;
                                     td.number.bad[is_bad] data-label=(figure.label) {
                                         ((figure.text)(class))
                                     }
