@@ -68,6 +68,10 @@ fn change_chosen(view: View<'_>, change: Change) -> Answer {
     }
     let (entries, mut changed, mut unreadable) =
         (lookup::locate(admin, view.place, &chosen)?, 0, 0);
+    // A form has this field unless its script has already asked.
+    if change == Change::Delete && params.get("ask").is_some() && !entries.is_empty() {
+        return pages::confirm_delete_chosen(view, &entries);
+    }
     for entry in &entries {
         match change {
             Change::Retry if entry.job().is_none() => unreadable += 1,

@@ -38,7 +38,7 @@ pub(super) fn set_rate(visit: &Visit<'_>) -> Answer {
 pub(super) fn remove_queue(visit: &Visit<'_>) -> Answer {
     let queue = visit.params.required("name")?;
     let done = if visit.admin.remove_queue(queue)? { "removed" } else { "absent" };
-    Ok(reply::see_other(&visit.link("/queues").with("done", done)))
+    Ok(reply::see_other(&visit.link("/queues").with("subject", queue).with("done", done)))
 }
 
 pub(super) fn quiet(visit: &Visit<'_>) -> Answer {

@@ -66,8 +66,10 @@ fn change(
     act: impl FnOnce(&str, Option<&str>) -> crate::Result<()>,
 ) -> Answer {
     let (queue, key) = (visit.params.required("name")?, visit.params.get("group"));
-    let back = match visit.params.get("from") {
-        Some("groups") => visit.group_link(queue, None, "").at(visit.params.offset()?),
+    let back = match (visit.params.get("from"), key) {
+        (Some("groups"), Some(key)) => {
+            visit.group_link(queue, None, "").at(visit.params.offset()?).with("subject", key)
+        }
         _ => visit.group_link(queue, key, ""),
     };
     act(queue, key)?;

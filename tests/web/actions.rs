@@ -91,3 +91,18 @@ fn any_queue_name_survives_links_and_forms() {
         assert!(!site.redis.exists(&key), "{name}");
     }
 }
+
+#[test]
+fn without_a_script_deleting_selected_jobs_asks_with_their_count() {
+    let site = Site::start();
+    (0..3).for_each(|number| drop(site.add_failed("dead", number, "Mail")));
+    let list = site.get("/dead");
+    assert!(list.body.contains("type=\"hidden\" name=\"ask\""));
+    let rows = list.rows();
+    let question =
+        site.post("/dead/delete", &format!("ask=&ticked={}&ticked={}", rows[0], rows[1]));
+    question.shows(200, "Delete 2 selected jobs?");
+    assert_eq!(site.redis.zcard("dead"), 3);
+    site.submit(&question, "Delete").shows(200, "Deleted 2 jobs.");
+    assert_eq!(site.redis.zjobs("dead")[0]["jid"], "id0");
+}

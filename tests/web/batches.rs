@@ -23,7 +23,7 @@ fn a_batch_shows_its_progress_and_is_cancelled() {
     let question = site.follow(&list, "Cancel");
     question.shows(200, "1 pending member");
     let page = site.post(&list.link("Cancel").unwrap(), "");
-    page.shows(200, "cancelled").shows(200, "Summaryblocked, on complete");
+    page.shows(200, "cancelled").shows(200, "blocked, on complete");
     assert_eq!(page.link("Cancel"), None);
     site.get("/batch?id=nobody").shows(404, "No batch has the id");
 }
@@ -38,7 +38,7 @@ fn a_blocked_job_shows_what_it_waits_for_and_its_workflow() {
 
     site.get("/job?id=d").shows(200, "Waits for").shows(200, "Resizebblocked");
     let picture = site.get("/workflow?id=a");
-    picture.shows(200, "Fetchenqueued").shows(200, "Publishblocked");
+    picture.shows(200, "Fetchaenqueued").shows(200, "Publishdblocked");
     assert_eq!(picture.body.matches("class=\"arrow").count(), 4);
     site.get("/workflow?id=nobody").shows(404, "No tracked job or batch");
 }

@@ -1,10 +1,11 @@
 //! Each job class's metrics, on their pages and in a scrape.
 
+use reverk::admin::Admin;
 use reverk::{Config, Runner};
 use serde_json::json;
 
 use crate::site::Site;
-use crate::support::wait_for_value;
+use crate::support::{Node, wait_for_value, wait_until};
 
 const ODD_NAME: &str = "<b>\"Odd\"";
 
@@ -57,4 +58,37 @@ fn a_scrape_has_each_classs_counters_and_histograms() {
     ] {
         assert!(scrape.lines().any(|found| found == line), "no {line} in {scrape}");
     }
+}
+
+#[test]
+fn a_crash_counts_once_for_each_class_and_the_lost_run_is_no_wait() {
+    let site = Site::start_with(|web| web.env("REVERK_SHARDS", "2"));
+    let start = |id| {
+        Node::worker(&site.redis.url())
+            .env("REVERK_SHARDS", "2")
+            .id(id)
+            .threads(2)
+            .heartbeat_ms(300)
+    };
+    let doomed = start("doomed").spawn();
+    wait_until("the shards", || site.redis.exists("reverk:shards"));
+    for label in ["one", "two"] {
+        let job = json!({ "class": "Sleep", "args": [600_000, label], "enqueued_at": site.redis.now() - 60.0 });
+        site.redis.lpush("reverk:shard:1:queue:default", job.to_string());
+    }
+    wait_until("both jobs to start", || doomed.count_lines("start") == 2);
+    doomed.kill();
+    let _reaper = start("reaper").queues("other").spawn();
+    wait_until("the crash", || site.get("/classes").text().contains("Sleep001"));
+    site.get("/class?name=Sleep").shows(200, "1 node died while holding a job of this class");
+    site.get("/metrics").shows(200, "reverk_class_crashes_total{class=\"Sleep\"} 1");
+
+    let config = Config::new(site.redis.url()).shards(2);
+    let runner =
+        Runner::new(config.clone()).register_untyped("Sleep", |_: (u32, String), _| Ok(()));
+    let node = runner.start().unwrap();
+    wait_for_value("attempts", 2, || site.redis.counter("reverk:shard:1:stat:processed"));
+    drop(node);
+    let totals = Admin::new(config).unwrap().class_totals().unwrap().remove(0);
+    assert_eq!((totals.runs, totals.crashes, totals.wait_time.sum().as_secs()), (2, 1, 0));
 }

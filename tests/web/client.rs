@@ -11,6 +11,11 @@ pub struct Reply {
     pub body: String,
 }
 
+pub struct Form {
+    pub action: String,
+    pub hidden: Vec<(String, String)>,
+}
+
 /// Adds `Host` unless `headers` has one.
 pub fn send(
     to: SocketAddr,
@@ -81,6 +86,19 @@ impl Reply {
     pub fn link(&self, label: &str) -> Option<String> {
         let before = &self.body[..self.body.find(&format!(">{label}</a>"))?];
         Some(unescape(before.rsplit_once("href=\"")?.1.split('"').next()?))
+    }
+
+    /// The form of the first button with this text.
+    pub fn form(&self, label: &str) -> Option<Form> {
+        let before = &self.body[..self.body.find(&format!(">{label}</button>"))?];
+        let form = before.rsplit_once("<form")?.1;
+        let value = |tag: &str, name| {
+            Some(unescape(tag.split_once(&format!("{name}=\""))?.1.split('"').next()?))
+        };
+        let hidden = form.split('<').filter(|tag| tag.contains("type=\"hidden\""));
+        let field = |tag| Some((value(tag, "name")?, value(tag, "value").unwrap_or_default()));
+        let action = value(form.rsplit('<').next()?, "formaction").or(value(form, "action"))?;
+        Some(Form { action, hidden: hidden.filter_map(field).collect() })
     }
 
     /// The values of the attribute whose text, up to the opening quote, is `start`.

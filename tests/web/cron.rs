@@ -22,7 +22,9 @@ fn an_entry_is_made_paused_run_and_removed() {
     site.get("/cron").shows(200, "Overdue").shows(200, "cron feature");
 
     site.follow(&site.get("/cron/entry?name=tidy"), "Remove").shows(200, "“tidy”?");
-    site.post("/cron/remove?name=tidy", "").shows(200, "No cron entries");
+    site.post("/cron/remove?name=tidy", "").shows(200, "Removed “tidy”.");
+    site.post("/cron/put", FORM).shows(400, "the entry was removed while this form was open");
+    site.get("/cron").shows(200, "No cron entries");
     site.post("/cron/pause?name=tidy", "").shows(404, "No cron entry is named “tidy”");
     site.get("/cron?done=cron-saved&name=Call+us").shows(200, "Saved the entry.").lacks("Call us");
 }
@@ -33,11 +35,12 @@ fn a_mistake_is_refused_in_the_form_which_keeps_what_was_typed() {
     let refusal = site.post("/cron/put", &format!("new=&{}", FORM.replace("0+3", "0+%3Cb%3E")));
     refusal.shows(400, "the hour").shows(400, "[30]");
     assert!(refusal.body.contains("value=\"0 &lt;b&gt; * * *\""));
-    site.post("/cron/put", &FORM.replace("%5B30%5D", "30")).shows(400, "JSON array");
+    let make = |form: String| site.post("/cron/put", &format!("new=&{form}"));
+    make(FORM.replace("%5B30%5D", "30")).shows(400, "JSON array");
     assert_eq!(site.redis.keys("reverk:cron*"), [""; 0]);
 
-    site.post("/cron/put", &FORM.replace("0+3", "*/90+*")).shows(400, "@every 90m");
-    site.post("/cron/put", &FORM.replace("0+3", "*/45+*")).shows(200, "only minutes 0, 45");
+    make(FORM.replace("0+3", "*/90+*")).shows(400, "@every 90m");
+    make(FORM.replace("0+3", "*/45+*")).shows(200, "only minutes 0, 45");
     site.post("/cron/put", &format!("new=&{FORM}")).shows(400, "already");
 }
 

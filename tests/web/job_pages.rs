@@ -33,6 +33,9 @@ fn a_search_matches_values_and_never_the_names_of_fields() {
         let rows = site.get(&format!("/dead?{query}")).rows();
         assert_eq!(String::from_iter(rows.iter().map(|row| &row[..1])), ids, "{query}");
     }
+    for page in ["/dead", "/job?id=b"] {
+        site.get(page).shows(200, r#""Zoë said \"hi\"""#);
+    }
     let question = site.follow(&site.get("/dead?q=Fail"), "Retry all matches");
     site.post(&form_of(question.shows(200, "Retry 1 dead job")), "").shows(200, "Enqueued 1 job.");
     assert_eq!(site.redis.zcard("dead"), 2);

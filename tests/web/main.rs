@@ -6,6 +6,7 @@
 mod support;
 
 mod actions;
+mod aim;
 mod batches;
 mod browser;
 mod classes;

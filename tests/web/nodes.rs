@@ -1,5 +1,8 @@
 //! Quieting a node, and the trace that a dead one leaves.
 
+use std::time::Duration;
+
+use reverk::{Config, Runner};
 use serde_json::json;
 
 use crate::site::Site;
@@ -54,4 +57,20 @@ fn a_suspect_is_pointed_out_with_the_reason() {
     wait_until("the suspect to run", || site.get("/nodes").text().contains(&line));
     site.get("/node?id=alpha").shows(200, "held through two crashes").shows(200, &line);
     site.get("/").shows(200, "Node alpha holds 1 job suspected of causing crashes.");
+}
+
+#[test]
+fn a_job_that_is_not_tracked_has_a_progress_bar_too() {
+    let site = Site::start();
+    let runner = Runner::new(Config::new(site.redis.url())).shutdown_timeout(Duration::ZERO);
+    let runner = runner.register_untyped("Import", |(): (), context| {
+        context.set_progress(51, 600);
+        Ok(context.sleep(Duration::from_secs(600))?)
+    });
+    site.redis.push_job("default", "Import", json!([]));
+    let _node = runner.start().unwrap();
+    wait_until("the bar", || {
+        site.get("/nodes").body.contains("<progress value=\"51\" max=\"600\"")
+    });
+    site.get("/nodes").shows(200, "51 of 600");
 }

@@ -2,6 +2,8 @@
 
 use std::net::SocketAddr;
 
+use reverk::Config;
+use reverk::admin::Admin;
 use serde_json::json;
 
 use crate::client::{Reply, send};
@@ -33,6 +35,10 @@ impl Site {
         Site { address, process, redis }
     }
 
+    pub fn admin(&self) -> Admin {
+        Admin::new(Config::new(self.redis.url())).unwrap()
+    }
+
     pub fn url(&self, path: &str) -> String {
         format!("http://{}{path}", self.address)
     }
@@ -58,6 +64,20 @@ impl Site {
     pub fn follow(&self, page: &Reply, label: &str) -> Reply {
         let link = page.link(label);
         self.get(&link.unwrap_or_else(|| panic!("no link {label:?} in: {}", page.text())))
+    }
+
+    /// Presses the first button with this text, which sends its form's hidden fields.
+    #[track_caller]
+    pub fn submit(&self, page: &Reply, label: &str) -> Reply {
+        self.submit_with(page, label, &[])
+    }
+
+    #[track_caller]
+    pub fn submit_with(&self, page: &Reply, label: &str, typed: &[(&str, &str)]) -> Reply {
+        let form =
+            page.form(label).unwrap_or_else(|| panic!("no button {label:?} in: {}", page.text()));
+        let mut fields = url::form_urlencoded::Serializer::new(String::new());
+        self.post(&form.action, &fields.extend_pairs(form.hidden).extend_pairs(typed).finish())
     }
 
     /// Puts a failed job with the id `id{number}` into a set, due an hour and `number` seconds on.

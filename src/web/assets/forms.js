@@ -52,12 +52,16 @@ addEventListener("click", (event) => {
 
 document.addEventListener("submit", (event) => {
   if ((event.submitter?.formMethod || event.target.method) !== "post") return;
-  const question = event.submitter?.dataset.confirm;
+  const [form, button] = [event.target, event.submitter];
+  const ticked = form.querySelectorAll("[name=ticked]:checked").length;
+  const question = button?.dataset.confirm?.replace("{count}", ticked === 1 ? "1 job" : `${ticked} jobs`);
   if (isSending() || (question && !confirm(question))) return event.preventDefault();
+  // With this field, the server asks the question.
+  if (form.elements.ask) form.elements.ask.disabled = Boolean(question);
   sentAt = performance.now();
-  const row = event.submitter?.closest("tbody tr") ?? event.target.querySelector("tbody tr:has(:checked)");
-  const action = event.target.getAttribute("action");
-  handOn({ click, isChange: true, key: row?.dataset.key, row: row?.sectionRowIndex, action });
+  const row = button?.closest("tbody tr") ?? form.querySelector("tbody tr:has(:checked)");
+  const [key, isSwitch] = [button?.closest("[data-key]")?.dataset.key, button?.matches("[data-switch]")];
+  handOn({ click, isChange: true, key, isSwitch, row: row?.sectionRowIndex, action: form.getAttribute("action") });
 });
 
 // Puts the focus back where it was. In a list of jobs that is the tick box of the row that has moved
@@ -66,7 +70,9 @@ function restoreFocus() {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const boxes = all("[name=ticked]");
   const notice = document.querySelector(".notice");
-  const target = (entry.key && all("[data-key]").find((row) => row.dataset.key === entry.key)?.querySelector("button"))
+  // Pause and Resume take each other's place, and have different actions.
+  const scope = entry.key ? all("[data-key]").find((row) => row.dataset.key === entry.key) : document;
+  const target = (entry.isSwitch && scope?.querySelector("[data-switch]"))
     || (!entry.key && boxes[Math.min(entry.row, boxes.length - 1)])
     || all("form:not(#jobs)").find((form) => form.getAttribute("action") === entry.action)?.querySelector("button")
     || notice;

@@ -5,8 +5,6 @@ const PERIOD_MS = 2000;
 const TIMEOUT_MS = 15_000;
 // A page that has not been patched for this long says so.
 const OLD_MS = 8000;
-// A pointer that has just moved onto a control is about to click it.
-const AIM_MS = 1000;
 
 const mode = document.body.dataset.upkeep;
 const source = (document.querySelector("main [data-source]") ?? document.body).dataset.source;
@@ -14,7 +12,9 @@ const state = document.getElementById("live-state");
 const age = document.getElementById("age");
 
 let readAt = Date.now();
-let aimedAt = 0;
+let isHeld = false;
+// After a tap, an element seems to be hovered over until the next.
+let isTouch = false;
 let failure = null;
 
 const keyOf = (node) => node.getAttribute?.("id") ?? node.dataset?.key ?? null;
@@ -46,18 +46,35 @@ function patch(shown, fresh) {
   });
 }
 
+// Where a row or a control is, and what clicking on it would do.
+function meaning(target) {
+  const controls = [target.closest("form") ?? target, ...target.querySelectorAll("a, form")];
+  const aims = controls.map((control) => control.getAttribute("href") ?? control.getAttribute("action"));
+  return JSON.stringify([target.isConnected, Math.round(target.getBoundingClientRect().top), aims]);
+}
+
+// A reading that would move or change what is under the pointer is taken back before it is drawn.
 function apply(page) {
   const focused = document.activeElement;
+  const target = !isTouch && document.querySelector("main :is(tbody tr, li, a, button):hover");
+  const meant = target && meaning(target);
+  isHeld = false;
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(part.id);
-    if (fresh) patch(part, fresh);
+    if (!fresh) continue;
+    const before = target && part.closest("main") && part.cloneNode(true);
+    patch(part, fresh);
+    if (before && meaning(target) !== meant) {
+      patch(part, before);
+      isHeld = true;
+    }
   }
   // Moving a row takes the focus from it.
   if (document.activeElement !== focused) focused.focus({ preventScroll: true });
-  if (mode === "live") readAt = Date.now();
+  if (mode === "live" && !isHeld) readAt = Date.now();
 }
 
-const isInUse = () => Date.now() - aimedAt < AIM_MS || getSelection().type === "Range";
+const hasSelection = () => getSelection().type === "Range";
 
 async function read() {
   // From the origin, because fetch refuses a page address that has a password in it.
@@ -74,7 +91,7 @@ async function read() {
   }
   failure = null;
   document.dispatchEvent(new CustomEvent("reading", { detail: page }));
-  if (!isInUse()) apply(page);
+  if (!hasSelection()) apply(page);
 }
 
 function spoken(ms) {
@@ -86,12 +103,12 @@ function spoken(ms) {
 function showAge() {
   const elapsed = Date.now() - readAt;
   const isOld = elapsed > OLD_MS;
-  const [word, tone] = failure ? ["No contact", "bad"] : mode === "snapshot" ? ["Snapshot", ""] : isOld ? ["Behind", "warn"] : ["Live", "good"];
+  const [word, tone] = failure ? ["No contact", "bad"] : mode === "snapshot" ? ["Snapshot", ""] : isHeld ? ["Held still", ""] : isOld ? ["Behind", "warn"] : ["Live", "good"];
   if (state.textContent !== word) Object.assign(state, { textContent: word, className: `badge dot ${tone}`, hidden: false });
   const subject = mode === "snapshot" && document.querySelector("main [data-live]") ? "The list" : "This page";
-  age.firstChild.textContent = `${failure ? `${failure}. This page` : subject} is ${spoken(elapsed)} old.`;
+  age.firstChild.textContent = `${failure ? `${failure}. This page` : subject} is ${spoken(elapsed)} old.${isHeld ? " It holds still under the pointer." : ""}`;
   Object.assign(age, { className: `age ${tone}`, hidden: !failure && !isOld });
-  document.body.classList.toggle("outdated", Boolean(failure) || (mode === "live" && isOld && !isInUse()));
+  document.body.classList.toggle("outdated", Boolean(failure) || (mode === "live" && isOld && !isHeld && !hasSelection()));
 }
 
 async function follow() {
@@ -115,11 +132,17 @@ function button(className, textContent, onclick) {
 
 document.body.prepend(button("skip", "Skip to the content", () => document.querySelector("main").focus()));
 if (age) {
-  addEventListener("pointermove", (event) => {
-    if (event.target.closest?.("main :is(button, a)")) aimedAt = Date.now();
-  });
+  addEventListener("pointerover", (event) => (isTouch = event.pointerType === "touch"));
   age.append(button("small", "Reload", () => location.reload()));
   setInterval(showAge, 1000);
   showAge();
 }
 if (source) follow();
+
+// A workflow may be wider than its card.
+const viewed = document.querySelector(".workflow [aria-current]");
+if (viewed) {
+  const card = viewed.closest(".workflow");
+  const [inner, outer] = [viewed, card].map((it) => it.getBoundingClientRect());
+  card.scrollBy(inner.x - outer.x - (outer.width - inner.width) / 2, inner.y - outer.y - (outer.height - inner.height) / 2);
+}

@@ -5,11 +5,12 @@ use maud::{Markup, html};
 
 use super::frame::{self, Section};
 use super::icons;
-use super::parts::{NAME_CHARS, blank, retry_verb};
-use crate::admin::{Place, Selection};
+use super::parts::{NAME_CHARS, blank, class_of, retry_verb};
+use crate::admin::{Entry, Place, Selection};
 use crate::web::Visit;
-use crate::web::format::{clip, number};
+use crate::web::format::{clip, counted, number};
 use crate::web::link::Link;
+use crate::web::lookup::Pointer;
 use crate::web::reply::{Answer, Problem};
 use crate::web::view::View;
 
@@ -56,6 +57,23 @@ fn ask(view: View<'_>, change: Change) -> Answer {
     frame::page(visit, Section::of(place), &title, content)
 }
 
+pub(in crate::web) fn confirm_delete_chosen(view: View<'_>, entries: &[Entry]) -> Answer {
+    let title = match entries {
+        [entry] => format!("Delete {} {}?", class_of(entry), clip(&entry.id(), NAME_CHARS)),
+        _ => format!("Delete {}?", counted(entries.len() as u64, "selected job")),
+    };
+    let choices = html! {
+        p { "This cannot be undone." }
+        form.tools method="post" action=(view.link_here("/delete")) {
+            @for entry in entries { input type="hidden" name="job" value=(Pointer::to(entry)); }
+            a.button href=(view.link_here("")) { "Cancel" }
+            button.primary.danger { "Delete" }
+        }
+    };
+    let content = html! { section.card.problem { (blank(icons::WARNING, &title, choices)) } };
+    frame::page(view.visit, Section::of(view.place), &title, content)
+}
+
 /// Only ever the answer to a POST: `forms.js` sends its form unasked, which no link may bring about.
 pub(in crate::web) fn progress(
     view: View<'_>,
@@ -64,12 +82,12 @@ pub(in crate::web) fn progress(
     stop: &Link,
 ) -> Answer {
     let verb = if change == Change::Delete { "Deleting" } else { "Enqueueing" };
-    let (counted, changed) = (selection.counted(), selection.changed());
-    let title = format!("{verb} {}", described(view, counted));
+    let (all, changed) = (selection.counted(), selection.changed());
+    let title = format!("{verb} {}", described(view, all));
     let state = html! {
         div #bulk-state {
-            progress max=(counted) value=(changed) aria-label="Progress" {}
-            p { (number(changed)) " of " (number(counted)) " done." }
+            progress max=(all) value=(changed) aria-label="Progress" {}
+            p { (number(changed)) " of " (number(all)) " done." }
         }
         p #bulk-note role="status" { "It goes on only while this page is open." }
         form #bulk.tools method="post" action=(action(view, change, selection)) {

@@ -2,23 +2,29 @@
 
 use maud::{Markup, html};
 
+use super::groups::exists;
 use super::icons;
-use super::parts::NAME_CHARS;
+use super::parts::quoted;
 use crate::web::Visit;
-use crate::web::format::clip;
 
-/// The URL picks from fixed sentences, and a name is shown only if Redis knows it, so that a
-/// crafted link cannot put words on the page.
+/// The URL picks from fixed sentences, so that a crafted link cannot put words on the page.
 pub(super) fn notice(visit: &Visit<'_>) -> Markup {
-    let subject = |own_page| visit.params.get("subject").or(visit.params.get(own_page));
-    let node = || {
-        let nodes = visit.admin.nodes().unwrap_or_default();
-        let found = nodes.iter().find(|node| Some(&*node.id) == subject("id"));
-        found.map_or("the node".to_owned(), |node| quoted("the node", &node.id))
+    let Visit { admin, params, .. } = visit;
+    let named = |noun: &str, own_field, is_known: &dyn Fn(&str) -> bool| {
+        let name = quoted(params.get("subject").or(params.get(own_field)), is_known);
+        name.map_or_else(|| format!("the {noun}"), |name| format!("the {noun} {name}"))
     };
-    let queue = || {
-        let found = subject("name").and_then(|name| visit.admin.queue(name).ok()?);
-        found.map_or("the queue".to_owned(), |queue| quoted("the queue", &queue.name))
+    let node = || {
+        named("node", "id", &|id| {
+            admin.nodes().is_ok_and(|all| all.iter().any(|node| node.id == id))
+        })
+    };
+    let queue = || named("queue", "name", &|name| matches!(admin.queue(name), Ok(Some(_))));
+    let group = || match params.get("subject").or(params.get("group")) {
+        Some(_) => named("group", "group", &|key| {
+            admin.group(params.get("name").unwrap_or_default(), key).is_ok_and(|it| exists(&it))
+        }),
+        None => "each group".to_owned(),
     };
     let done = visit.params.get("done").unwrap_or_default();
     let sentence = match done {
@@ -26,13 +32,13 @@ pub(super) fn notice(visit: &Visit<'_>) -> Markup {
         "resumed" => format!("Resumed {}.", queue()),
         "limited" => format!("Saved the limit of {}.", queue()),
         "stopped" => format!("Saved a limit of 0, so no job of {} will start.", queue()),
-        "group-paused" => "Paused the group. Running jobs go on, and no new ones start.".to_owned(),
-        "group-resumed" => "Resumed the group.".to_owned(),
-        "group-limited" => "Saved the limit.".to_owned(),
-        "group-stopped" => "Saved a limit of 0, under which no job will start.".to_owned(),
-        "group-weighted" => "Saved the weight.".to_owned(),
-        "hold-lifted" => "Lifted the hold.".to_owned(),
-        "removed" => "Removed the queue.".to_owned(),
+        "group-paused" => format!("Paused {}. Running jobs go on, and no new ones start.", group()),
+        "group-resumed" => format!("Resumed {}.", group()),
+        "group-limited" => format!("Saved the limit of {}.", group()),
+        "group-stopped" => format!("Saved a limit of 0, so no job of {} will start.", group()),
+        "group-weighted" => format!("Saved the weight of {}.", group()),
+        "hold-lifted" => format!("Lifted the hold on {}.", group()),
+        "removed" => format!("Removed {}.", queue()),
         "absent" => "There was no such queue.".to_owned(),
         "quieted" => format!("Asked {} to finish its jobs and take no more.", node()),
         "unquieted" => format!("Asked {} to take jobs again.", node()),
@@ -45,8 +51,4 @@ pub(super) fn notice(visit: &Visit<'_>) -> Markup {
             (if is_amiss { icons::WARNING } else { icons::TICK }) span { (sentence) }
         }
     }
-}
-
-fn quoted(noun: &str, name: &str) -> String {
-    format!("{noun} “{}”", clip(name, NAME_CHARS))
 }

@@ -179,7 +179,7 @@ fn switch(visit: &Visit<'_>, queue: &str, group: &GroupInfo, offset: Option<u64>
         offset.into_iter().fold(visit.group_link(queue, Some(&group.key), path), come_back);
     html! {
         form method="post" action=(action) {
-            button.small[offset.is_some()].primary[is_paused]
+            button.small[offset.is_some()].primary[is_paused] data-switch
                 aria-label={ (label) " " (clip(&group.key, NAME_CHARS)) } { (label) }
         }
     }
@@ -209,4 +209,10 @@ fn own_limits(visit: &Visit<'_>, queue: &str, group: &GroupInfo, refusal: Option
         weight: Some(group.weight),
     };
     forms.render(refusal)
+}
+
+/// Every key names a group, but most have neither jobs nor settings.
+pub(super) fn exists(group: &GroupInfo) -> bool {
+    let has_settings = group.has_own_limit || group.has_own_rate_limit || group.weight > 1;
+    group.state != GroupState::Empty || group.busy > 0 || has_settings
 }

@@ -17,6 +17,7 @@ pub(super) fn table(view: View<'_>, entries: &[Entry], now: SystemTime) -> Marku
     html! {
         // Without `autocomplete`, Back would tick whichever jobs are now where the ticked ones were.
         form #jobs method="post" action=(view.link_here("/delete")) autocomplete="off" {
+            input type="hidden" name="ask";
             table.jobs {
                 thead { tr {
                     @if visit.can_change {
@@ -40,8 +41,8 @@ fn row(view: View<'_>, entry: &Entry, now: SystemTime) -> Markup {
     let (job, pointer) = (entry.job(), Pointer::to(entry).to_string());
     let (class, id) = (parts::class_of(entry), clip(&entry.id(), NAME_CHARS));
     let preview = match job {
-        Some(job) => clip(job.own_args_json(), PREVIEW_CHARS),
-        None => clip(&String::from_utf8_lossy(entry.raw()), PREVIEW_CHARS),
+        Some(job) => parts::args_preview(job.own_args_json()),
+        None => parts::args_preview(&String::from_utf8_lossy(entry.raw())),
     };
     let at = entry.at().or_else(|| job.and_then(|job| job.enqueued_at.or(job.created_at)));
     html! {
@@ -63,7 +64,7 @@ fn row(view: View<'_>, entry: &Entry, now: SystemTime) -> Markup {
                     }
                     code.id { (id) }
                 }
-                code.preview { (preview) }
+                (preview)
             }
             @if shows_errors(place) {
                 td.wide {

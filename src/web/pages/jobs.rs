@@ -91,7 +91,7 @@ fn toolbar(view: View<'_>, page: &Page) -> Markup {
                     @if let Some(verb) = retry_verb(place) {
                         button.primary form="jobs" formaction=(view.link_here("/retry")) { (verb) " selected" }
                     }
-                    button.danger form="jobs" data-confirm="Delete these jobs for good?" { "Delete selected" }
+                    button.danger form="jobs" data-confirm="Delete {count} for good?" { "Delete selected" }
                 }
                 div.tools.for-all {
                     @if let Some(verb) = retry_verb(place) {

@@ -59,7 +59,7 @@ fn token_length(text: &str) -> usize {
 }
 
 fn coloured(token: &str, is_key: bool) -> Markup {
-    let shown = clip_lines(token, MAX_TOKEN_CHARS);
+    let shown = clip_lines(&unescaped(token, MAX_TOKEN_CHARS), MAX_TOKEN_CHARS);
     html! {
         @match token {
             ":" => ": ",
@@ -69,6 +69,37 @@ fn coloured(token: &str, is_key: bool) -> Markup {
             _ => span.literal { (shown) },
         }
     }
+}
+
+/// JSON, which may be cut short, with `ë` in place of `\u00eb`. It stops soon after `max` characters.
+pub(super) fn unescaped(json: &str, max: usize) -> String {
+    let (mut plain, mut rest) = (String::new(), json);
+    for _ in 0..=max {
+        let Some(first) = rest.chars().next() else { break };
+        let (shown, length) = match escaped_char(rest) {
+            Some(found) => found,
+            None if rest.starts_with(r"\\") => {
+                plain.push(first);
+                (first, 2)
+            }
+            None => (first, first.len_utf8()),
+        };
+        plain.push(shown);
+        rest = &rest[length..];
+    }
+    plain
+}
+
+/// The character whose `\u` escape, or pair of them, starts the text, and the escape's length.
+/// Quotes and the like stay escaped, as do characters that cannot be seen.
+fn escaped_char(text: &str) -> Option<(char, usize)> {
+    text.strip_prefix(r"\u")?;
+    let read = |length| {
+        Some((serde_json::from_str(&format!("\"{}\"", text.get(..length)?)).ok()?, length))
+    };
+    read(6)
+        .or_else(|| read(12))
+        .filter(|(c, _): &(char, _)| *c == '\'' || c.escape_debug().len() == 1)
 }
 
 #[cfg(test)]
@@ -88,6 +119,24 @@ mod tests {
             text(r#"[ {"z":123456789012345678901234567890,"a":"x\",[\\"}, [] ]"#),
             "[\n  {\n    \"z\": 123456789012345678901234567890,\n    \"a\": \"x\\\",[\\\\\"\n  },\n  []\n]"
         );
+    }
+
+    #[test]
+    fn shows_escaped_letters_as_letters() {
+        assert_eq!(text(r#""Zo\u00eb \ud83d\ude00""#), "\"Zoë 😀\"");
+        let kept = r#"["\\u00eb \u0022 \u202e \u0000 \ud83d é\u00"#;
+        assert_eq!(unescaped(kept, 99), kept);
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded(500))]
+
+        #[test]
+        fn unescaping_keeps_the_meaning(body in r#"(\\u(00[0-9a-f]{2}|d83d|de00|202e)|\\\\|\\"|[u0eé])*"#) {
+            let json = format!("\"{body}\"");
+            let read = |json: &str| serde_json::from_str::<String>(json).ok();
+            proptest::prop_assert_eq!(read(&unescaped(&json, 9999)), read(&json));
+        }
     }
 
     #[test]

@@ -32,7 +32,9 @@ mod tracked;
 
 pub(super) use batches::{batch, batches, cancel_batch, confirm_cancel_batch, workflow};
 pub(super) use classes::{class, classes};
-pub(super) use confirm::{Change, confirm_delete_all, confirm_retry_all, progress};
+pub(super) use confirm::{
+    Change, confirm_delete_all, confirm_delete_chosen, confirm_retry_all, progress,
+};
 pub(super) use cron::{
     confirm_remove_cron_entry, cron, cron_entry, new_cron_entry, put_cron_entry,
 };

@@ -6,6 +6,7 @@ use http::StatusCode;
 use maud::{Markup, html};
 
 use super::frame::{self, NODES};
+use super::json::unescaped;
 use super::paging::{PAGE_ROWS, Window};
 use super::parts::{self, NAME_CHARS, PREVIEW_CHARS, blank, heading, no_match, search_box};
 use super::{deaths, suspects};
@@ -115,7 +116,9 @@ fn is_about_node(node: &NodeInfo, text: &str) -> bool {
 fn running<'a>(node: &'a NodeInfo, text: &str) -> Vec<&'a RunningJob> {
     let text = if is_about_node(node, text) { "" } else { text };
     let is_match = |job: &&RunningJob| {
-        [&job.id, &job.class, &job.args_preview].into_iter().any(|field| contains(field, text))
+        [&job.id, &job.class, &unescaped(&job.args_preview, 200)]
+            .into_iter()
+            .any(|field| contains(field, text))
     };
     let mut jobs: Vec<_> = node.running.iter().filter(is_match).collect();
     jobs.sort_by_key(|job| job.started_at);
@@ -184,7 +187,7 @@ fn summary(
             }
             @if visit.can_change && node.is_alive && node.can_be_quiet {
                 form method="post" action=(come_back(visit.link(path).with("id", &node.id))) {
-                    button.small.primary[is_quiet]
+                    button.small.primary[is_quiet] data-switch
                         aria-label={ (label) " " (clip(&node.id, NAME_CHARS)) } { (label) }
                 }
             }
@@ -197,7 +200,7 @@ fn table(visit: &Visit<'_>, jobs: &[&RunningJob], now: SystemTime) -> Markup {
         @if !jobs.is_empty() {
             table.jobs {
                 thead { tr {
-                    th { "Job" } th { "Check-in" } th.queue { "Queue" }
+                    th { "Job" } th { "Progress" } th.queue { "Queue" }
                     th.number.attempts { "Attempt" } th.number.when { "Running for" }
                 } }
                 tbody { @for job in jobs { (row(visit, job, now)) } }
@@ -218,14 +221,16 @@ fn row(visit: &Visit<'_>, job: &RunningJob, now: SystemTime) -> Markup {
                         (clip(&job.class, NAME_CHARS))
                     }
                 }
-                code.preview { (clip(&job.args_preview, PREVIEW_CHARS)) }
+                (parts::args_preview(&job.args_preview))
                 code.preview { (clip(&job.id, NAME_CHARS)) }
             }
-            td.wide.vacant[job.check_in.is_none()] {
+            @let is_silent = job.check_in.is_none() && job.progress.is_none();
+            td.wide.vacant[is_silent] {
+                @if let Some(progress) = &job.progress { (parts::progress_bar(progress)) }
                 @if let Some(check_in) = &job.check_in {
                     span.message { (clip(&check_in.message, PREVIEW_CHARS)) }
                     span.preview { "checked in " (relative(check_in.at, now)) }
-                } @else { (parts::nothing()) }
+                } @else if is_silent { (parts::nothing()) }
             }
             td data-label="Queue" { (parts::queue_tag(visit, &job.queue)) }
             td.number data-label="Attempt" { (number(job.attempt.into())) }

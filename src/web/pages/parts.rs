@@ -5,9 +5,11 @@ use std::time::SystemTime;
 use maud::{Markup, html};
 
 use super::icons::{self, Icon};
+use super::json::unescaped;
+use crate::Progress;
 use crate::admin::{Entry, Place};
 use crate::web::Visit;
-use crate::web::format::{clip, relative, utc};
+use crate::web::format::{clip, number, relative, utc};
 use crate::web::link::Link;
 
 pub(super) const NAME_CHARS: usize = 80;
@@ -111,5 +113,31 @@ pub(super) fn retry_verb(place: &Place) -> Option<&'static str> {
         Place::Queue(_) => None,
         Place::Scheduled => Some("Enqueue"),
         Place::Retry | Place::Dead => Some("Retry"),
+    }
+}
+
+pub(super) fn alert(tone: &str, text: &str) -> Markup {
+    html! { p class={ "notice " (tone) } role="alert" { (icons::WARNING) span { (clip(text, 700)) } } }
+}
+
+/// A name from the URL, for a notice. It must be one word, or known to Redis, so that a crafted
+/// link cannot put sentences on the page.
+pub(super) fn quoted(name: Option<&str>, is_known: impl Fn(&str) -> bool) -> Option<String> {
+    let name = name.filter(|name| !name.contains(char::is_whitespace) || is_known(name))?;
+    Some(format!("“{}”", clip(name, NAME_CHARS)))
+}
+
+/// The start of a job's arguments, on one line.
+pub(super) fn args_preview(json: &str) -> Markup {
+    html! { code.preview { (clip(&unescaped(json, PREVIEW_CHARS), PREVIEW_CHARS)) } }
+}
+
+pub(super) fn progress_bar(progress: &Progress) -> Markup {
+    html! {
+        @if progress.total > 0 { progress value=(progress.done) max=(progress.total) aria-label="Progress" {} }
+        span.preview {
+            (number(progress.done))
+            @if progress.total > 0 { " of " (number(progress.total)) } @else { " done" }
+        }
     }
 }

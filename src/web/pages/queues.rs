@@ -153,7 +153,7 @@ pub(super) fn switch(
     let (path, label) = if queue.is_paused { ("/resume", "Resume") } else { ("/pause", "Pause") };
     html! {
         form method="post" action=(come_back(visit.place_link(&Place::queue(&queue.name), path))) {
-            button.small[is_small].primary[queue.is_paused]
+            button.small[is_small].primary[queue.is_paused] data-switch
                 aria-label={ (label) " " (clip(&queue.name, NAME_CHARS)) } { (label) }
         }
     }

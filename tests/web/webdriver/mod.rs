@@ -142,13 +142,9 @@ impl Browser {
     /// Two clicks at one point of the screen, whatever is there by the time of the second.
     #[track_caller]
     pub fn double_click(&self, xpath: &str, gap: Duration) {
-        let middle = "arguments[0].scrollIntoView({block: 'nearest'});
-            const box = arguments[0].getBoundingClientRect();
-            return [box.x + box.width / 2, box.y + box.height / 2].map(Math.round)";
-        let point = self.run_with(middle, json!([self.find(xpath)]));
         let [down, up] =
             ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
-        let go = json!({"type": "pointerMove", "x": point[0], "y": point[1], "duration": 0});
+        let go = self.move_to(xpath);
         let pause = json!({"type": "pause", "duration": gap.as_millis() as u64});
         // Firefox reports a click that falls between two pages as an error. A person's is lost too.
         let lands = |actions| match self.perform("pointer", actions) {
@@ -158,6 +154,28 @@ impl Browser {
         if !lands(json!([go, down, up, pause, down, up])) {
             wait_until("the button to be released", || lands(json!([up])));
         }
+    }
+
+    /// Leaves the pointer at the point of the screen where an element is now.
+    #[track_caller]
+    pub fn point_at(&self, xpath: &str) {
+        self.perform("pointer", json!([self.move_to(xpath)])).unwrap();
+    }
+
+    /// Clicks wherever the pointer is.
+    #[track_caller]
+    pub fn click_here(&self) {
+        let click = ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
+        self.perform("pointer", json!(click)).unwrap();
+    }
+
+    #[track_caller]
+    fn move_to(&self, xpath: &str) -> Value {
+        let middle = "arguments[0].scrollIntoView({block: 'nearest'});
+            const box = arguments[0].getBoundingClientRect();
+            return [box.x + box.width / 2, box.y + box.height / 2].map(Math.round)";
+        let point = self.run_with(middle, json!([self.find(xpath)]));
+        json!({"type": "pointerMove", "x": point[0], "y": point[1], "duration": 0})
     }
 
     #[track_caller]

@@ -11,10 +11,11 @@ use crate::web::Visit;
 use crate::web::format::clip;
 use crate::web::link::Link;
 
-const BOX: (usize, usize) = (176, 48);
-const GAP: (usize, usize) = (56, 14);
+const BOX: (usize, usize) = (168, 62);
+const GAP: (usize, usize) = (26, 12);
 const MARGIN: usize = 2;
-const LABEL_CHARS: usize = 20;
+const LABEL_CHARS: usize = 19;
+const ID_CHARS: usize = 24;
 
 pub(super) fn step_link(visit: &Visit<'_>, step: &WorkflowStep) -> Link {
     if step.is_batch { batch_link(visit, &step.id) } else { visit.id_link(&step.id) }
@@ -41,7 +42,8 @@ pub(super) fn picture(visit: &Visit<'_>, steps: &[WorkflowStep]) -> Markup {
                     title { (clip(&step.title, 255)) " " (clip(&step.id, 255)) }
                     rect x=(x) y=(y) width=(BOX.0) height=(BOX.1) rx="9" {}
                     text x=(x + 12) y=(y + 20) { (clip(&step.title, LABEL_CHARS)) }
-                    text.state x=(x + 12) y=(y + 37) {
+                    text.id x=(x + 12) y=(y + 35) { (clip(&step.id, ID_CHARS)) }
+                    text.state x=(x + 12) y=(y + 52) {
                         @if step.is_batch { "batch, " } (state_of(step))
                         @if step.callback == Some(Callback::Complete) { ", on complete" }
                         @if step.callback == Some(Callback::Success) { ", on success" }

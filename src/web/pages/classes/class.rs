@@ -5,9 +5,9 @@ use maud::html;
 use super::charts;
 use super::figures::{FIGURES, Span};
 use crate::web::Visit;
-use crate::web::format::clip;
+use crate::web::format::{clip, counted};
 use crate::web::pages::frame::{self, CLASSES};
-use crate::web::pages::parts::{NAME_CHARS, blank, crumb};
+use crate::web::pages::parts::{NAME_CHARS, alert, blank, crumb};
 use crate::web::reply::Answer;
 
 pub(in crate::web) fn class(visit: &Visit<'_>) -> Answer {
@@ -27,6 +27,11 @@ pub(in crate::web) fn class(visit: &Visit<'_>) -> Answer {
                     div { span { (figure.label) } strong { ((figure.text)(whole)) } }
                 }
             }
+            @if whole.crashes > 0 {
+                (alert("warn", &format!("{} died while holding a job of this class.", counted(whole.crashes, "node"))))
+            }
+        }
+        @if let Some(whole) = whole.as_ref().filter(|whole| whole.runs > 0) {
             (charts::runs(&periods))
             div.halves {
                 (charts::mean("Mean run time", &periods, |metrics| &metrics.run_time))
@@ -37,7 +42,7 @@ pub(in crate::web) fn class(visit: &Visit<'_>) -> Answer {
         } @else {
             section.card {
                 (blank(CLASSES.icon, "No runs", html! {
-                    p { "No job of this class has run in " (span.words) "." }
+                    p { "No job of this class has run to its end in " (span.words) "." }
                 }))
             }
         }

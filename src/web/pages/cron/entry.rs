@@ -4,14 +4,15 @@ use http::StatusCode;
 use maud::{Markup, html};
 
 use super::form::Form;
-use super::pieces::{OVERDUE, alert, badges, buttons, entry_link, notice};
+use super::pieces::{OVERDUE, badges, buttons, entry_link, notice};
 use crate::ErrorKind;
 use crate::web::Visit;
 use crate::web::cron_actions::no_such_entry;
 use crate::web::format::{clip, clip_lines};
 use crate::web::pages::frame::{self, CRON};
 use crate::web::pages::icons;
-use crate::web::pages::parts::{NAME_CHARS, blank, crumb, heading, moment, queue_tag};
+use crate::web::pages::json::unescaped;
+use crate::web::pages::parts::{NAME_CHARS, alert, blank, crumb, heading, moment, queue_tag};
 use crate::web::reply::{self, Answer, Problem};
 
 pub(in crate::web) fn cron_entry(visit: &Visit<'_>) -> Answer {
@@ -54,7 +55,7 @@ pub(in crate::web) fn cron_entry(visit: &Visit<'_>) -> Answer {
                     dt { "Timetable" } dd { code { (clip(&entry.expression, 1000)) } }
                     dt { "Time zone" } dd { (clip(&entry.time_zone, NAME_CHARS)) }
                     dt { "Class" } dd { (clip(&entry.class, 255)) }
-                    dt { "Arguments" } dd { code { (clip_lines(args, 2000)) } }
+                    dt { "Arguments" } dd { code { (clip_lines(&unescaped(args, 2000), 2000)) } }
                     dt { "Queue" } dd { (queue_tag(visit, &entry.queue)) }
                 }
             }
@@ -70,7 +71,15 @@ pub(in crate::web) fn new_cron_entry(visit: &Visit<'_>) -> Answer {
 
 /// A refusal shows the form again, as it was typed, with the reason.
 pub(in crate::web) fn put_cron_entry(visit: &Visit<'_>) -> Answer {
-    let form = Form::sent(&visit.params);
+    let mut form = Form::sent(&visit.params);
+    if !form.is_new && visit.admin.cron_entry(form.name)?.is_none() {
+        form.is_new = true;
+        return refuse(
+            visit,
+            &form,
+            "the entry was removed while this form was open. Save again to make it anew",
+        );
+    }
     match form.save(visit.admin) {
         Ok(entry) => Ok(reply::see_other(
             &entry_link(visit, "entry", &entry.name).with("done", "cron-saved"),
@@ -81,12 +90,16 @@ pub(in crate::web) fn put_cron_entry(visit: &Visit<'_>) -> Answer {
                 ErrorKind::Config | ErrorKind::InvalidJob | ErrorKind::Rejected
             ) =>
         {
-            let mut page = form_page(visit, &form, alert("bad", &format!("Not saved: {error}.")))?;
-            *page.status_mut() = StatusCode::BAD_REQUEST;
-            Ok(page)
+            refuse(visit, &form, &error.to_string())
         }
         Err(error) => Err(error.into()),
     }
+}
+
+fn refuse(visit: &Visit<'_>, form: &Form<'_>, reason: &str) -> Answer {
+    let mut page = form_page(visit, form, alert("bad", &format!("Not saved: {reason}.")))?;
+    *page.status_mut() = StatusCode::BAD_REQUEST;
+    Ok(page)
 }
 
 pub(in crate::web) fn confirm_remove_cron_entry(visit: &Visit<'_>) -> Answer {

@@ -4,14 +4,14 @@ use std::time::SystemTime;
 
 use maud::{Markup, html};
 
-use super::pieces::{OVERDUE, alert, badges, buttons, entry_link, notice};
+use super::pieces::{OVERDUE, badges, buttons, entry_link, notice};
 use crate::admin::CronInfo;
 use crate::web::Visit;
 use crate::web::format::clip;
 use crate::web::link::Link;
 use crate::web::pages::frame::{self, CRON};
 use crate::web::pages::paging::{PAGE_ROWS, Window};
-use crate::web::pages::parts::{self, NAME_CHARS, PREVIEW_CHARS, blank, heading, moment};
+use crate::web::pages::parts::{self, NAME_CHARS, alert, blank, heading, moment};
 use crate::web::params::contains;
 use crate::web::reply::Answer;
 
@@ -79,9 +79,7 @@ fn row(
                 a.name href=(entry_link(visit, "entry", &entry.name)) {
                     (clip(&entry.name, NAME_CHARS))
                 }
-                code.preview {
-                    (clip(&entry.class, NAME_CHARS)) " " (clip(&entry.args_preview, PREVIEW_CHARS))
-                }
+                (parts::args_preview(&format!("{} {}", clip(&entry.class, NAME_CHARS), entry.args_preview)))
             }
             td.wide {
                 code.message { (clip(&entry.expression, NAME_CHARS)) }

@@ -6,10 +6,10 @@ use maud::{Markup, html};
 
 use crate::admin::CronInfo;
 use crate::web::Visit;
-use crate::web::format::{clip, counted};
+use crate::web::format::counted;
 use crate::web::link::Link;
 use crate::web::pages::icons;
-use crate::web::pages::parts::NAME_CHARS;
+use crate::web::pages::parts::quoted;
 
 pub(super) fn entry_link(visit: &Visit<'_>, path: &str, name: &str) -> Link {
     visit.link(&format!("/cron/{path}")).with("name", name)
@@ -46,17 +46,14 @@ pub(super) fn buttons(
     html! {
         form method="post" action=(action("run")) { button.small[is_small] { "Run now" } }
         form method="post" action=(action(path)) {
-            button.small[is_small].primary[entry.is_paused] { (label) }
+            button.small[is_small].primary[entry.is_paused] data-switch { (label) }
         }
     }
 }
 
-/// Word of the last change. A link could give any name, so it is shown only if `is_known`.
+/// Word of the last change.
 pub(super) fn notice(visit: &Visit<'_>, is_known: impl Fn(&str) -> bool) -> Markup {
-    let entry = match visit.params.get("name").filter(|name| is_known(name)) {
-        Some(name) => format!("“{}”", clip(name, NAME_CHARS)),
-        None => "the entry".to_owned(),
-    };
+    let entry = quoted(visit.params.get("name"), is_known).unwrap_or("the entry".to_owned());
     let sentence = match visit.params.get("done").unwrap_or_default() {
         "cron-saved" => format!("Saved {entry}."),
         "cron-paused" => format!("Paused {entry}. Its ticks are passed over until it is resumed."),
@@ -67,10 +64,6 @@ pub(super) fn notice(visit: &Visit<'_>, is_known: impl Fn(&str) -> bool) -> Mark
         _ => return html! {},
     };
     html! { p.notice role="status" { (icons::TICK) span { (sentence) } } }
-}
-
-pub(super) fn alert(tone: &str, text: &str) -> Markup {
-    html! { p class={ "notice " (tone) } role="alert" { (icons::WARNING) span { (clip(text, 700)) } } }
 }
 
 pub(super) const OVERDUE: &str = "A tick is overdue. Stored entries are served by running nodes \
