@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::waiting::block_on;
 use super::{Backend, Client};
 use crate::error::Result;
 use crate::job::{Status, unknown_job};
@@ -24,14 +25,30 @@ impl Client {
     /// Waits until a tracked job has ended or `timeout` has passed, and gives its status then.
     /// A job without a status is [`ErrorKind::UnknownJob`](crate::ErrorKind::UnknownJob).
     ///
-    /// However many threads wait on a client and its clones, they use two connections. In the
+    /// All the waits of a client and its clones share two threads and two connections. In the
     /// [test harness](crate::testing) the call runs jobs itself, and moves the harness's clock.
     pub fn wait(&self, id: &str, timeout: Duration) -> Result<Status> {
-        match &self.backend {
-            Backend::Redis(store) => {
-                self.waiters.wait(store, id, Instant::now() + bounded(timeout))
+        block_on(self.wait_async(id, timeout))
+    }
+
+    /// As [`wait`](Self::wait), as a future that holds no thread and works in any async runtime.
+    ///
+    /// The timeout counts from this call. Dropping the future ends the wait, and the job goes on.
+    /// In the harness, the first poll runs the jobs.
+    pub fn wait_async(
+        &self,
+        id: &str,
+        timeout: Duration,
+    ) -> impl Future<Output = Result<Status>> + Send + use<> {
+        let (backend, waiters) = (self.backend.clone(), self.waiters.clone());
+        let (id, deadline) = (id.to_owned(), Instant::now() + bounded(timeout));
+        async move {
+            match backend {
+                Backend::Redis(store) => waiters.wait(&store, &id, deadline).await,
+                Backend::Memory(memory) => {
+                    memory.wait(&id, timeout)?.ok_or_else(|| unknown_job(&id))
+                }
             }
-            Backend::Memory(memory) => memory.wait(id, timeout)?.ok_or_else(|| unknown_job(id)),
         }
     }
 

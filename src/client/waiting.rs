@@ -1,137 +1,272 @@
-//! Any number of threads that wait for jobs to end, on two connections.
+//! Any number of waits for jobs to end, served by two threads with a connection each.
 //!
-//! A job's end leaves its id in the mailbox of each client that has asked. One of the waiting
-//! threads at a time blocks on that list, and wakes those whose ids it finds.
+//! A job's end leaves its id in the mailbox of each client that has asked. The *listener* blocks on
+//! that list, and the *reader* reads the statuses of the waits that are due. Both start with the
+//! first wait, and end soon after the last.
 
-use std::collections::BTreeMap;
-use std::sync::OnceLock;
-use std::thread;
+use std::collections::{BTreeMap, BTreeSet};
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::{Status, random_hex, unknown_job};
 use crate::store::Store;
 use crate::store::features::status;
 
-/// Mail can be lost, as in a failover, so each thread also looks for itself this often.
+/// Mail can be lost, as in a failover, so each status is also read this often.
 const LOOK_PERIOD: Duration = Duration::from_secs(2);
+/// Those reads are made together if they fall this close.
+const LOOK_SLACK: Duration = Duration::from_millis(100);
 const REST_AFTER_ERROR: Duration = Duration::from_millis(100);
+const STEP_WAITS: usize = 100;
+
+/// A job's id, and a serial.
+type Key = (Arc<str>, u64);
 
 #[derive(Default)]
 pub(super) struct Waiters {
     mailbox: OnceLock<String>,
-    /// Held while a status is read, so that a crowd of threads opens no crowd of connections.
-    reading: Mutex<()>,
-    room: Mutex<Room>,
+    state: Mutex<State>,
+    /// Tells the reader that a wait is due.
+    due: Condvar,
 }
 
 #[derive(Default)]
-struct Room {
-    /// By job id and serial.
-    waiting: BTreeMap<(String, u64), Sender<Call>>,
+struct State {
+    open: BTreeMap<Key, Wait>,
+    /// The open waits, by when their statuses are next read.
+    looks: BTreeSet<(Instant, Key)>,
+    /// Results that their futures have yet to take.
+    ended: BTreeMap<Key, Result<Status>>,
     serials: u64,
+    /// When the waits that have just been read are read again.
+    next_round: Option<Instant>,
+    has_reader: bool,
     has_listener: bool,
 }
 
-enum Call {
-    Ended,
-    /// Nobody is at the mailbox.
-    Listen,
+struct Wait {
+    deadline: Instant,
+    look_at: Instant,
+    waker: Waker,
 }
 
-/// One thread's place in the room.
-struct Waiter<'a> {
+/// Forgets its wait when the future is dropped.
+struct Registration<'a> {
     waiters: &'a Waiters,
-    key: (String, u64),
-    calls: Receiver<Call>,
+    key: Key,
 }
 
 impl Waiters {
     /// An outage is waited out. Its error is given only if it lasts until the deadline.
-    pub fn wait(&self, store: &Store, id: &str, deadline: Instant) -> Result<Status> {
-        let waiter = self.enter(id);
-        loop {
-            let rest = match self.read(store, id, deadline) {
-                Ok(status) if status.is_ended() || Instant::now() >= deadline => return Ok(status),
-                Ok(_) => LOOK_PERIOD,
-                Err(error) if error.is_lost_contact() && Instant::now() < deadline => {
-                    REST_AFTER_ERROR
-                }
-                Err(error) => return Err(error),
-            };
-            waiter.rest(store, deadline.min(Instant::now() + rest));
+    pub async fn wait(
+        self: &Arc<Self>,
+        store: &Arc<Store>,
+        id: &str,
+        deadline: Instant,
+    ) -> Result<Status> {
+        let registration = self.register(store, id, deadline)?;
+        poll_fn(|context| registration.poll(context)).await
+    }
+
+    fn register(
+        self: &Arc<Self>,
+        store: &Arc<Store>,
+        id: &str,
+        deadline: Instant,
+    ) -> Result<Registration<'_>> {
+        let spawn = |name: &str, work: fn(&Self, &Store)| {
+            let (waiters, store) = (Arc::clone(self), Arc::clone(store));
+            let thread = thread::Builder::new().name(name.to_owned());
+            thread.spawn(move || work(&waiters, &store)).map_err(|error| {
+                Error::new(ErrorKind::Unavailable, format!("cannot start thread {name}: {error}"))
+            })
+        };
+        let mut state = self.state.lock();
+        if !state.has_reader {
+            spawn("reverk-wait", Self::read)?;
+            state.has_reader = true;
         }
+        if !state.has_listener {
+            spawn("reverk-mailbox", Self::listen)?;
+            state.has_listener = true;
+        }
+        state.serials += 1;
+        let (key, look_at) = ((Arc::from(id), state.serials), Instant::now());
+        state.open.insert(key.clone(), Wait { deadline, look_at, waker: Waker::noop().clone() });
+        state.looks.insert((look_at, key.clone()));
+        self.due.notify_one();
+        Ok(Registration { waiters: self, key })
     }
 
     fn mailbox(&self) -> &str {
         self.mailbox.get_or_init(|| random_hex(8))
     }
 
-    fn enter(&self, id: &str) -> Waiter<'_> {
-        let (sender, calls) = crossbeam_channel::unbounded();
-        let mut room = self.room.lock();
-        room.serials += 1;
-        let key = (id.to_owned(), room.serials);
-        room.waiting.insert(key.clone(), sender);
-        Waiter { waiters: self, key, calls }
+    fn read(&self, store: &Store) {
+        while let Some(keys) = self.await_due() {
+            self.read_statuses(store, &keys);
+        }
     }
 
-    fn read(&self, store: &Store, id: &str, deadline: Instant) -> Result<Status> {
-        let give_up = deadline.max(Instant::now() + store.config().call_timeout());
-        let _turn = self.reading.try_lock_until(give_up).ok_or_else(|| {
-            Error::new(ErrorKind::Unavailable, "Redis has not answered other threads that wait")
-        })?;
-        status::read_and_subscribe(&mut store.pooled(), id, self.mailbox())?
-            .ok_or_else(|| unknown_job(id))
-    }
-
-    fn listen(&self, store: &Store, wait: Duration) {
-        let mail = status::collect_mail(&mut store.pooled(), self.mailbox(), wait);
-        // The next look at a status reports whatever is wrong with Redis.
-        let ended = mail.inspect_err(|_| thread::sleep(wait.min(REST_AFTER_ERROR)));
-        let mut room = self.room.lock();
-        room.has_listener = false;
-        for id in ended.unwrap_or_default() {
-            for (_, waiter) in room.waiting.range((id.clone(), 0)..=(id, u64::MAX)) {
-                let _ = waiter.send(Call::Ended);
+    /// Gives nothing once there has been no wait for a while.
+    fn await_due(&self) -> Option<Vec<Key>> {
+        let mut state = self.state.lock();
+        loop {
+            let now = Instant::now();
+            let next = state.looks.first().map(|(at, _)| *at);
+            if next.is_some_and(|at| at <= now) {
+                return Some(state.take_due(now));
             }
+            let rest = self.due.wait_until(&mut state, next.unwrap_or(now + LOOK_PERIOD));
+            if rest.timed_out() && state.open.is_empty() {
+                state.has_reader = false;
+                return None;
+            }
+        }
+    }
+
+    fn read_statuses(&self, store: &Store, keys: &[Key]) {
+        let asked = Instant::now();
+        let ids = Vec::from_iter(keys.iter().map(|(id, _)| &**id));
+        let read = |id: &&str| status::read_and_subscribe(&mut store.pooled(), id, self.mailbox());
+        let read = ids.iter().map(read).collect::<Result<Vec<_>>>();
+        let wakers = match read {
+            Ok(statuses) => self.state.lock().note_statuses(keys, statuses, asked),
+            Err(error) if error.is_lost_contact() => self.state.lock().note_outage(keys, &error),
+            // One broken key must not fail the other waits.
+            Err(_) if keys.len() > 1 => {
+                return keys.chunks(1).for_each(|key| self.read_statuses(store, key));
+            }
+            Err(error) => Vec::from_iter(self.state.lock().end(&keys[0], Err(error))),
+        };
+        // A waker may poll its future, so the lock is not held.
+        wakers.into_iter().for_each(Waker::wake);
+    }
+
+    fn listen(&self, store: &Store) {
+        loop {
+            let mail = status::collect_mail(&mut store.pooled(), self.mailbox(), LOOK_PERIOD);
+            // The reader reports whatever is wrong with Redis.
+            let ids = mail.inspect_err(|_| thread::sleep(REST_AFTER_ERROR)).unwrap_or_default();
+            let (mut state, now) = (self.state.lock(), Instant::now());
+            if ids.is_empty() && state.open.is_empty() {
+                return state.has_listener = false;
+            }
+            for id in ids.into_iter().map(Arc::<str>::from) {
+                let waits = state.open.range((Arc::clone(&id), 0)..=(id, u64::MAX));
+                for key in Vec::from_iter(waits.map(|(key, _)| key.clone())) {
+                    state.look_at(&key, now);
+                }
+            }
+            self.due.notify_one();
         }
     }
 }
 
-impl Waiter<'_> {
-    /// Returns when the job is said to have ended, or at `until`.
-    fn rest(&self, store: &Store, until: Instant) {
-        while let Some(wait) = until.checked_duration_since(Instant::now()) {
-            if self.calls.try_iter().any(|call| matches!(call, Call::Ended)) {
-                break;
-            }
-            let is_taken = std::mem::replace(&mut self.waiters.room.lock().has_listener, true);
-            if !is_taken {
-                self.waiters.listen(store, wait);
-            } else if matches!(self.calls.recv_timeout(wait), Ok(Call::Ended)) {
-                break;
-            }
+impl State {
+    fn look_at(&mut self, key: &Key, at: Instant) {
+        if let Some(wait) = self.open.get_mut(key) {
+            self.looks.remove(&(std::mem::replace(&mut wait.look_at, at), key.clone()));
+            self.looks.insert((at, key.clone()));
         }
-        self.call_listener(&self.waiters.room.lock());
     }
 
-    /// Whoever is called either listens, or calls another as it leaves.
-    fn call_listener(&self, room: &Room) {
-        let other = room.waiting.iter().find(|(key, _)| **key != self.key);
-        if let Some((_, waiter)) = other.filter(|_| !room.has_listener) {
-            let _ = waiter.send(Call::Listen);
+    /// Their next looks are set before the read, so that mail which comes during it is not undone.
+    fn take_due(&mut self, now: Instant) -> Vec<Key> {
+        let is_near = |round: &Instant| *round + LOOK_SLACK > now + LOOK_PERIOD;
+        let round = self.next_round.filter(is_near).unwrap_or(now + LOOK_PERIOD);
+        self.next_round = Some(round);
+        let due = self.looks.iter().take_while(|(at, _)| *at <= now).take(STEP_WAITS);
+        let keys = Vec::from_iter(due.map(|(_, key)| key.clone()));
+        for key in &keys {
+            self.look_at(key, round.min(self.open[key].deadline));
         }
+        keys
+    }
+
+    /// There may be fewer statuses than keys. The rest are read again at once.
+    fn note_statuses(
+        &mut self,
+        keys: &[Key],
+        statuses: Vec<Option<Status>>,
+        asked: Instant,
+    ) -> Vec<Waker> {
+        keys.iter().skip(statuses.len()).for_each(|key| self.look_at(key, asked));
+        let end = |(key, status): (&Key, Option<Status>)| {
+            let is_late = self.open.get(key)?.deadline <= asked;
+            match status {
+                Some(status) if !status.is_ended() && !is_late => None,
+                status => self.end(key, status.ok_or_else(|| unknown_job(&key.0))),
+            }
+        };
+        keys.iter().zip(statuses).filter_map(end).collect()
+    }
+
+    /// Every wait that is past its deadline gets the error, or each step of them would wait for its own.
+    fn note_outage(&mut self, keys: &[Key], error: &Error) -> Vec<Waker> {
+        let now = Instant::now();
+        keys.iter().for_each(|key| self.look_at(key, now + REST_AFTER_ERROR));
+        let late = self.open.iter().filter(|(_, wait)| wait.deadline <= now);
+        let late = Vec::from_iter(late.map(|(key, _)| key.clone()));
+        late.iter().filter_map(|key| self.end(key, Err(error.clone()))).collect()
+    }
+
+    fn end(&mut self, key: &Key, result: Result<Status>) -> Option<Waker> {
+        let wait = self.remove(key)?;
+        self.ended.insert(key.clone(), result);
+        Some(wait.waker)
+    }
+
+    fn remove(&mut self, key: &Key) -> Option<Wait> {
+        let wait = self.open.remove(key)?;
+        self.looks.remove(&(wait.look_at, key.clone()));
+        Some(wait)
     }
 }
 
-impl Drop for Waiter<'_> {
+impl Registration<'_> {
+    fn poll(&self, context: &Context<'_>) -> Poll<Result<Status>> {
+        // Dropping a waker may drop a future, so the old one outlives the lock.
+        let mut waker = context.waker().clone();
+        let mut state = self.waiters.state.lock();
+        if let Some(wait) = state.open.get_mut(&self.key) {
+            std::mem::swap(&mut wait.waker, &mut waker);
+        }
+        state.ended.remove(&self.key).map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        let mut room = self.waiters.room.lock();
-        room.waiting.remove(&self.key);
-        self.call_listener(&room);
+        let mut state = self.waiters.state.lock();
+        state.ended.remove(&self.key);
+        let _wait = state.remove(&self.key);
+        drop(state);
+    }
+}
+
+/// Parks this thread until the future is ready.
+pub(super) fn block_on<T>(future: impl Future<Output = T>) -> T {
+    struct Unpark(Thread);
+
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+
+    let (mut future, waker) = (pin!(future), Waker::from(Arc::new(Unpark(thread::current()))));
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(value) => return value,
+            Poll::Pending => thread::park(),
+        }
     }
 }

@@ -55,3 +55,4 @@ mod unique;
 mod unique_locks;
 mod unknown_class;
 mod values;
+mod waiting;

@@ -47,6 +47,9 @@ fn an_end_leaves_word_for_a_client_that_waits_and_a_timeout_gives_the_status() {
     let fleet = Fleet::start();
     fleet.push(note("a").id("a"));
     assert_eq!(fleet.client.wait("a", ms(20)).unwrap().state(), JobState::Enqueued);
+    let is_listening = || fleet.redis.info("blocked_clients").unwrap() != "0";
+    wait_until("the client to listen", is_listening);
+    wait_until("the client to stop listening", || !is_listening());
     fleet.client.cancel("a").unwrap();
     let mailboxes: Vec<String> = fleet.redis.query(&["KEYS", "reverk:mailbox:*"]);
     assert_eq!(fleet.redis.list(&mailboxes[0]), ["a"]);
