@@ -14,6 +14,7 @@
 //! | `signals` (default) | `Runner::run_until_signal` |
 //! | `cron` | `Cron` and `Runner::cron` |
 //! | `tls` | `rediss://` URLs, through rustls |
+//! | `tracing` | a span for each enqueue and attempt, and `Config::trace_propagator` |
 //! | `web` | the dashboard, as a function from a request to a response |
 //! | `cli` | the `reverk` binary |
 

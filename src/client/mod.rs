@@ -3,6 +3,8 @@
 mod batch;
 mod model;
 mod spread;
+#[cfg(feature = "tracing")]
+mod trace;
 mod tracking;
 mod waiting;
 
@@ -12,6 +14,8 @@ use std::time::{Duration, SystemTime};
 
 pub use batch::NewBatch;
 pub(crate) use model::Model;
+#[cfg(feature = "tracing")]
+pub(crate) use trace::Inheritance;
 
 use spread::Spread;
 
@@ -214,14 +218,23 @@ pub struct NextEnqueue<'a> {
 impl NextEnqueue<'_> {
     /// Passes the jobs to the next middleware, or after the last one, stores them.
     pub fn run(self, jobs: &mut [NewJob]) -> Result<Vec<Enqueued>> {
-        match (self.middleware.split_first(), &self.client.backend) {
-            (Some((first, middleware)), _) => first(jobs, Self { middleware, ..self }),
-            (None, _) if jobs.is_empty() => Ok(Vec::new()),
-            (None, Backend::Redis(store)) => match &self.client.spread {
+        match self.middleware.split_first() {
+            Some((first, middleware)) => first(jobs, Self { middleware, ..self }),
+            None if jobs.is_empty() => Ok(Vec::new()),
+            #[cfg(feature = "tracing")]
+            None => trace::send(self.client.config(), jobs, |jobs| self.store(jobs)),
+            #[cfg(not(feature = "tracing"))]
+            None => self.store(jobs),
+        }
+    }
+
+    fn store(&self, jobs: &[NewJob]) -> Result<Vec<Enqueued>> {
+        match &self.client.backend {
+            Backend::Redis(store) => match &self.client.spread {
                 Some(spread) if self.tick.is_none() => spread_all(spread, store, jobs),
                 _ => store_all(store, jobs, self.tick),
             },
-            (None, Backend::Memory(memory)) => {
+            Backend::Memory(memory) => {
                 let encoded = memory.encode(jobs)?;
                 let receipts = encoded.iter().zip(memory.enqueue(&encoded)?);
                 Ok(receipts.map(|(job, duplicate)| Enqueued::new(job, duplicate)).collect())

@@ -4,6 +4,8 @@ mod address;
 mod env;
 mod login;
 pub(crate) mod names;
+#[cfg(feature = "tracing")]
+mod propagator;
 mod rate;
 mod settings;
 mod url_options;
@@ -16,6 +18,8 @@ pub(crate) use address::{Address, Endpoint};
 pub(crate) use env::Variables;
 pub use login::Credentials;
 pub(crate) use login::{CredentialSource, Login};
+#[cfg(feature = "tracing")]
+pub(crate) use propagator::Propagator;
 pub use rate::Rate;
 pub(crate) use settings::{
     DeadLimits, QueueLimits, Settings, check_shards, check_threads, check_weight,
@@ -45,6 +49,9 @@ pub struct Config {
     pub(crate) wait_replicas: u32,
     pub(crate) allow_eviction: bool,
     pub(crate) heartbeat: Duration,
+    /// The wrapper keeps `Config` usable across `catch_unwind`.
+    #[cfg(feature = "tracing")]
+    pub(crate) propagator: Option<std::sync::Arc<std::panic::AssertUnwindSafe<Propagator>>>,
     timeout: Option<Duration>,
 }
 
@@ -82,6 +89,8 @@ impl Config {
             wait_replicas: 0,
             allow_eviction: false,
             heartbeat: DEFAULT_HEARTBEAT,
+            #[cfg(feature = "tracing")]
+            propagator: None,
             timeout: None,
         }
     }
@@ -102,6 +111,23 @@ impl Config {
     /// recorded in Redis, and a process with another is refused. The default is 1.
     pub fn shards(mut self, shards: usize) -> Self {
         self.shards = shards;
+        self
+    }
+
+    /// Joins jobs to the traces in which they are enqueued, through your OpenTelemetry propagator.
+    ///
+    /// `inject` writes the current trace context as headers, such as `traceparent`, which become
+    /// each job's [metadata](crate::NewJob::set_meta). `extract` reads them as the job starts, makes
+    /// that context the current one, and returns the guard that keeps it so. `docs/tracing.md` has
+    /// the two lines that OpenTelemetry needs.
+    #[cfg(feature = "tracing")]
+    pub fn trace_propagator<Guard: 'static>(
+        mut self,
+        inject: impl Fn(&mut std::collections::HashMap<String, String>) + Send + Sync + 'static,
+        extract: impl Fn(&std::collections::HashMap<String, String>) -> Guard + Send + Sync + 'static,
+    ) -> Self {
+        let propagator = std::panic::AssertUnwindSafe(Propagator::new(inject, extract));
+        self.propagator = Some(propagator.into());
         self
     }
 

@@ -136,6 +136,12 @@ impl JobError {
         }
     }
 
+    /// The kind of error, as Sidekiq's `error_class` has it.
+    #[cfg(feature = "tracing")]
+    pub(crate) fn class(&self) -> &'static str {
+        self.class
+    }
+
     /// Parts the verdict from the handler's own error, whose `Drop` is the handler's code.
     pub(crate) fn take_original(&mut self) -> impl Sized + use<> {
         self.original.take()

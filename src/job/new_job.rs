@@ -243,6 +243,13 @@ impl NewJob {
         self.meta.get(key).map(String::as_str)
     }
 
+    #[cfg(feature = "tracing")]
+    pub(crate) fn meta_and_on_death(
+        &mut self,
+    ) -> (&mut BTreeMap<String, String>, Option<&mut Self>) {
+        (&mut self.meta, self.on_death.as_deref_mut())
+    }
+
     /// The job's class.
     pub fn class(&self) -> &str {
         &self.class

@@ -4,7 +4,6 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::context::Context;
-use super::handlers::Handler;
 use crate::job::{JobError, JobResult};
 
 pub(in crate::runner) type Middleware =
@@ -14,7 +13,7 @@ pub(in crate::runner) type Middleware =
 pub struct Next<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) middleware: &'a [Middleware],
-    pub(super) handler: &'a Handler,
+    pub(super) handler: &'a (dyn Fn(&Context<'_>) -> JobResult + Sync),
 }
 
 impl Next<'_> {
@@ -23,7 +22,7 @@ impl Next<'_> {
     pub fn run(self) -> JobResult {
         let rest = || match self.middleware.split_first() {
             Some((first, middleware)) => first(self.context, Self { middleware, ..self }),
-            None => (self.handler.run)(self.context),
+            None => (self.handler)(self.context),
         };
         catch_unwind(AssertUnwindSafe(rest)).unwrap_or_else(|panic| {
             let error = JobError::from_panic(&*panic);

@@ -1,5 +1,6 @@
 //! The threads that run handlers, and all that a handler sees. A [`Source`] feeds them.
 
+mod attempt;
 mod cancels;
 mod channel;
 mod checkpoint;
@@ -11,6 +12,8 @@ mod metrics;
 mod middleware;
 mod slot;
 mod source;
+#[cfg(feature = "tracing")]
+mod spans;
 mod thread_state;
 mod tracking;
 mod workers;
