@@ -1,14 +1,15 @@
 //! The migration of that data: interrupted, raced, and at scale.
 
+use std::thread;
 use std::time::{Duration, Instant};
 
-use redis::Pipeline;
+use redis::{InfoDict, Pipeline};
 use reverk::Config;
 use reverk::admin::Admin;
 use serde_json::{Value, json};
 
 use super::{app, assert_is_read_whole, assert_runs_to_its_end, stored_data};
-use crate::support::kit::{Log, each};
+use crate::support::kit::{Log, each, sorted};
 use crate::support::{Node, Proxy, RedisServer, Then, containing, define_custom_node, wait_until};
 
 /// Any call that needs a record migrates first.
@@ -146,16 +147,23 @@ fn a_million_blocked_jobs() {
     const EACH_KIND: usize = 333_334;
     let redis = RedisServer::start();
     store_blocked_jobs(&redis, EACH_KIND);
-    redis.run(&["CONFIG", "SET", "slowlog-log-slower-than", "25000"]);
-    redis.run(&["CONFIG", "SET", "slowlog-max-len", "100000"]);
-    redis.run(&["SLOWLOG", "RESET"]);
-    redis.run(&["CONFIG", "RESETSTAT"]);
-    let started = Instant::now();
-    migrate(Config::new(redis.url()).timeout(Duration::from_secs(60)));
-    let (took, slow) = (started.elapsed(), redis.query::<u64>(&["SLOWLOG", "LEN"]));
-    let steps: String = redis.query(&["INFO", "everything"]);
-    let steps = Vec::from_iter(steps.lines().filter(|line| line.contains("evalsha:")));
-    println!("took {took:?}, and {slow} commands over 25 ms: {steps:#?}");
+    let (started, config) = (Instant::now(), Config::new(redis.url()));
+    let migration = thread::spawn(|| migrate(config.timeout(Duration::from_secs(60))));
+    // Redis's own CPU time, which a busy machine does not inflate. A sample spans a step or more.
+    let (mut connection, mut samples) = (redis.connection(), Vec::new());
+    while !migration.is_finished() {
+        let info: InfoDict = redis::cmd("INFO").arg("cpu").query(&mut connection).unwrap();
+        let seconds = ["used_cpu_user", "used_cpu_sys"].map(|name| info.get::<f64>(name).unwrap());
+        samples.push(Duration::from_secs_f64(seconds.iter().sum()));
+    }
+    migration.join().unwrap();
+    let stalls = sorted(samples.windows(2).map(|pair| pair[1].saturating_sub(pair[0])));
+    println!(
+        "took {:?}, and {:?} of Redis's CPU; the longest stalls: {:?}",
+        started.elapsed(),
+        stalls.iter().sum::<Duration>(),
+        &stalls[stalls.len() - 10..]
+    );
 
     assert_eq!(redis.zcard("reverk:blocked:default"), 3 * EACH_KIND);
     assert_eq!(redis.llen("reverk:turns:s"), EACH_KIND + 1);
