@@ -9,7 +9,7 @@ use crate::support::kit::STEADY_MS;
 use crate::support::{Node, RedisServer, define_custom_node, wait_for_value};
 use crate::versions::{Version, open_gate, output};
 
-const RULES: &str = "on >secret ~app:*
+pub const RULES: &str = "on >secret ~app:*
     +hello +time +info +eval +evalsha +scan +type +exists +del +expire +pexpire +pttl
     +get +mget +set +strlen +incrby
     +blmove +lindex +llen +lpush +lrange +lrem +lset +ltrim +rpop +rpush

@@ -1,7 +1,8 @@
 //! Holds the two promises of release 6f632f4: programs written against it keep working, and its
-//! data and its nodes can share a namespace with today's.
+//! data and its nodes can share a namespace with today's. `c80ce06` does the same for that
+//! release's data.
 //!
-//! Everything here is true of that release. A failure means that the product broke a promise, so
+//! Everything here is true of those releases. A failure means that the product broke a promise, so
 //! fix the product and leave these tests as they are.
 
 #![cfg(all(feature = "cli", feature = "cron", feature = "signals", feature = "web"))]

@@ -8,13 +8,14 @@ use reverk::Config;
 use reverk::admin::Admin;
 use serde_json::{Value, json};
 
-use super::{app, assert_is_read_whole, assert_runs_to_its_end, stored_data};
+use super::{app, assert_is_read_whole, assert_runs_to_its_end, stored_data, stored_under};
+use crate::acl::RULES;
 use crate::support::kit::{Log, each, sorted};
 use crate::support::{Node, Proxy, RedisServer, Then, containing, define_custom_node, wait_until};
 
-/// Any call that needs a record migrates first.
+/// Any call that reads what has changed its form migrates first.
 fn migrate(config: Config) {
-    Admin::new(config).unwrap().client().status("id-tracked").unwrap();
+    Admin::new(config).unwrap().sequences(0, 1).unwrap();
 }
 
 fn assert_no_old_key_is_left(redis: &RedisServer) {
@@ -38,7 +39,7 @@ fn it_survives_a_kill_after_every_step() {
     }
     assert!(kills > 3, "{kills}");
     assert_no_old_key_is_left(&redis);
-    assert_is_read_whole(&redis);
+    assert_is_read_whole(Config::new(redis.url()));
     assert_runs_to_its_end(&redis);
 }
 
@@ -46,8 +47,18 @@ fn it_survives_a_kill_after_every_step() {
 fn several_processes_can_run_it_at_once() {
     let redis = stored_data();
     each([(); 4], |()| migrate(Config::new(redis.url())));
-    assert_is_read_whole(&redis);
+    assert_is_read_whole(Config::new(redis.url()));
     assert_runs_to_its_end(&redis);
+}
+
+#[test]
+fn it_keeps_to_its_namespace_and_to_the_released_rules() {
+    let redis = stored_under("app:");
+    let user = ["ACL", "SETUSER", "reverk"].into_iter().chain(RULES.split_whitespace());
+    redis.run(&Vec::from_iter(user));
+    let url = redis.url().replace("//", "//reverk:secret@");
+    assert_is_read_whole(Config::new(url).namespace("app"));
+    assert_eq!(redis.query::<Vec<redis::Value>>(&["ACL", "LOG"]), []);
 }
 
 #[test]
@@ -149,19 +160,24 @@ fn a_million_blocked_jobs() {
     store_blocked_jobs(&redis, EACH_KIND);
     let (started, config) = (Instant::now(), Config::new(redis.url()));
     let migration = thread::spawn(|| migrate(config.timeout(Duration::from_secs(60))));
-    // Redis's own CPU time, which a busy machine does not inflate. A sample spans a step or more.
-    let (mut connection, mut samples) = (redis.connection(), Vec::new());
+    // Redis's own CPU time, which a busy machine does not inflate.
+    let (mut connection, mut samples) = (redis.connection(), Vec::<(u64, Duration)>::new());
     while !migration.is_finished() {
-        let info: InfoDict = redis::cmd("INFO").arg("cpu").query(&mut connection).unwrap();
+        let info: InfoDict = redis::cmd("INFO").arg("everything").query(&mut connection).unwrap();
         let seconds = ["used_cpu_user", "used_cpu_sys"].map(|name| info.get::<f64>(name).unwrap());
-        samples.push(Duration::from_secs_f64(seconds.iter().sum()));
+        let scripts = info.get::<String>("cmdstat_evalsha").unwrap_or_default();
+        let steps = scripts.split(['=', ',']).nth(1).map_or(0, |calls| calls.parse().unwrap());
+        samples.push((steps, Duration::from_secs_f64(seconds.iter().sum())));
     }
     migration.join().unwrap();
-    let stalls = sorted(samples.windows(2).map(|pair| pair[1].saturating_sub(pair[0])));
+    let single_steps = samples.windows(2).filter(|pair| pair[1].0 == pair[0].0 + 1);
+    let stalls = sorted(single_steps.map(|pair| pair[1].1.saturating_sub(pair[0].1)));
     println!(
-        "took {:?}, and {:?} of Redis's CPU; the longest stalls: {:?}",
+        "took {:?} and {} steps. Of {} timed alone, the median is {:?} and the longest are {:?}",
         started.elapsed(),
-        stalls.iter().sum::<Duration>(),
+        samples.last().unwrap().0,
+        stalls.len(),
+        stalls[stalls.len() / 2],
         &stalls[stalls.len() - 10..]
     );
 

@@ -64,11 +64,16 @@ const ORDERS: &str = "
     released-244 released-success";
 
 fn stored_data() -> RedisServer {
+    stored_under("")
+}
+
+fn stored_under(prefix: &str) -> RedisServer {
     let redis = RedisServer::start();
     let mut commands = redis::pipe();
     for line in KEYS.lines() {
         let (key, command, values, ttl_ms): (String, String, Vec<String>, i64) =
             serde_json::from_str(line).unwrap();
+        let key = format!("{prefix}{key}");
         commands.cmd(&command).arg(&key).arg(values);
         if ttl_ms > 0 {
             commands.pexpire(&key, ttl_ms);
@@ -103,8 +108,8 @@ fn comparable(seen: &str) -> Vec<String> {
     lines.into_iter().map(without_id).collect()
 }
 
-fn assert_is_read_whole(redis: &RedisServer) {
-    let admin = Admin::new(Config::new(redis.url())).unwrap();
+fn assert_is_read_whole(config: Config) {
+    let admin = Admin::new(config).unwrap();
     let ids = words_after("reverk:status:id-").into_iter().map(|id| format!("id-{id}"));
     let seen = app::describe(&admin, &Vec::from_iter(ids)).unwrap();
     let (today, then) = (comparable(&seen), comparable(include_str!("seen.txt")));
@@ -184,7 +189,8 @@ fn assert_runs_to_its_end(redis: &RedisServer) {
 
 #[test]
 fn data_of_every_kind_is_read_whole() {
-    assert_is_read_whole(&stored_data());
+    let redis = stored_data();
+    assert_is_read_whole(Config::new(redis.url()));
 }
 
 #[test]

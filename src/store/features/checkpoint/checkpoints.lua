@@ -5,12 +5,14 @@
 -- Until the job carries that name, a claim leads from the digest to it. The claims of a digest
 -- form a list, oldest first, and each is the name, a space, and the node's in-progress list.
 
-local function checkpoint_key(name) return key('reverk:checkpoint', name) end
-local function claims_key(digest) return key('reverk:claims', digest) end
+local checkpoints = {}
 
-local function claims_of(digest)
+function checkpoints.checkpoint_key(name) return key('reverk:checkpoint', name) end
+function checkpoints.claims_key(digest) return key('reverk:claims', digest) end
+
+function checkpoints.claims_of(digest)
   local claims = {}
-  for i, entry in ipairs(call('LRANGE', claims_key(digest), 0, -1)) do
+  for i, entry in ipairs(call('LRANGE', checkpoints.claims_key(digest), 0, -1)) do
     local name, list = string.match(entry, '^(%S*) ?(.*)$')
     claims[i] = { entry = entry, name = name, list = list }
   end
@@ -27,7 +29,7 @@ end
 
 -- The claims whose runs have lost their jobs. A reaper empties a whole list, so if a list has more
 -- claims than jobs, the oldest are left over. `own_list` has one job that has yet to claim.
-local function orphans_among(claims, digest, own_list)
+function checkpoints.orphans_among(claims, digest, own_list)
   local orphans, jobs_left = {}, {}
   for i = #claims, 1, -1 do
     local list = claims[i].list
@@ -38,25 +40,19 @@ local function orphans_among(claims, digest, own_list)
 end
 
 -- The job has been stored with its checkpoint's name, so no other job may take that over.
-local function keep(name)
+function checkpoints.keep(name)
   local digest = string.match(name, '^(%x+):')
-  for _, claim in ipairs(digest and claims_of(digest) or {}) do
-    if claim.name == name then call('LREM', claims_key(digest), 1, claim.entry) end
+  for _, claim in ipairs(digest and checkpoints.claims_of(digest) or {}) do
+    if claim.name == name then call('LREM', checkpoints.claims_key(digest), 1, claim.entry) end
   end
 end
 
 -- The job has gone for good. `name` is its checkpoint's name, or else the digest of its bytes.
-local function forget(name)
-  call('DEL', checkpoint_key(name))
-  keep(name)
-  for _, orphan in ipairs(orphans_among(claims_of(name), name)) do forget(orphan.name) end
+function checkpoints.forget(name)
+  call('DEL', checkpoints.checkpoint_key(name))
+  checkpoints.keep(name)
+  local orphans = checkpoints.orphans_among(checkpoints.claims_of(name), name)
+  for _, orphan in ipairs(orphans) do checkpoints.forget(orphan.name) end
 end
 
-return {
-  checkpoint_key = checkpoint_key,
-  claims_key = claims_key,
-  claims_of = claims_of,
-  orphans_among = orphans_among,
-  keep = keep,
-  forget = forget,
-}
+return checkpoints
