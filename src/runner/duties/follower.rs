@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::error::Result;
@@ -13,6 +14,7 @@ use crate::store::features::status;
 const PERIOD: Duration = Duration::from_millis(200);
 /// The longest that a job runs before its status says so.
 const SHORTEST_REST: Duration = Duration::from_millis(50);
+const SHORTEST_RUN: Duration = Duration::from_millis(1);
 
 pub(in crate::runner) struct Follower {
     store: Arc<Store>,
@@ -37,7 +39,7 @@ impl Duty for Follower {
             return Ok(rest);
         }
         let tracking = &self.pool.executor.surroundings.tracking;
-        let runs = tracking.runs();
+        let mut runs = tracking.runs();
         if runs.is_empty() {
             return Ok(Duration::from_secs(3600));
         }
@@ -48,6 +50,9 @@ impl Duty for Follower {
             return Ok(SHORTEST_REST);
         }
         self.looked_at = Some(Instant::now());
+        // Under a backlog some short job is always running. Its thread lets go of the run as it ends.
+        thread::sleep(SHORTEST_RUN);
+        runs.retain(|run| Arc::strong_count(run) > 1);
         let told = Vec::from_iter(runs.iter().map(|run| status::Run {
             id: &run.id,
             queue: run.queue.as_deref(),
