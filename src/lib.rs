@@ -66,27 +66,27 @@ fn seeded(cases: u32) -> proptest::test_runner::Config {
 }
 
 #[cfg(all(doctest, feature = "cron", feature = "signals"))]
-#[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/using/guide.md")]
 struct Guide;
 
 #[cfg(all(doctest, feature = "cron"))]
-#[doc = include_str!("../docs/cron.md")]
+#[doc = include_str!("../docs/using/cron.md")]
 struct CronGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/groups.md")]
+#[doc = include_str!("../docs/using/groups.md")]
 struct GroupsGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/batches.md")]
+#[doc = include_str!("../docs/using/batches.md")]
 struct BatchesGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/tracking.md")]
+#[doc = include_str!("../docs/using/tracking.md")]
 struct TrackingGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/sequences.md")]
+#[doc = include_str!("../docs/using/sequences.md")]
 struct SequenceGuide;
 
 #[cfg(all(doctest, feature = "signals"))]

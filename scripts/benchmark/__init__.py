@@ -1,1 +1,1 @@
-"""The driver behind `scripts/bench`; docs/performance.md describes the method."""
+"""The driver behind `scripts/bench`; docs/operating/performance.md describes the method."""

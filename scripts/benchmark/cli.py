@@ -1,4 +1,4 @@
-"""Measures reverk, its peers and Redis itself. docs/performance.md describes the method."""
+"""Measures reverk, its peers and Redis itself. docs/operating/performance.md describes the method."""
 
 import argparse
 import json
@@ -17,7 +17,7 @@ from .case import Scale
 from .catalog import TITLES, select
 from .process import BenchError
 
-DOCS = build.ROOT / "docs"
+DOCS = build.ROOT / "docs" / "operating"
 
 
 def _options():

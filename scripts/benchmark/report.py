@@ -1,4 +1,4 @@
-"""Results as Markdown, for the terminal and for docs/performance.md."""
+"""Results as Markdown, for the terminal and for docs/operating/performance.md."""
 
 import statistics
 

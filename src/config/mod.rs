@@ -118,7 +118,7 @@ impl Config {
     ///
     /// `inject` writes the current trace context as headers, such as `traceparent`, which become
     /// each job's [metadata](crate::NewJob::set_meta). `extract` reads them as the job starts, makes
-    /// that context the current one, and returns the guard that keeps it so. `docs/tracing.md` has
+    /// that context the current one, and returns the guard that keeps it so. `docs/using/tracing.md` has
     /// the two lines that OpenTelemetry needs.
     #[cfg(feature = "tracing")]
     pub fn trace_propagator<Guard: 'static>(

@@ -41,7 +41,7 @@ pub use dashboard::Dashboard;
 use visit::Visit;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/dashboard.md")]
+#[doc = include_str!("../../docs/operating/dashboard.md")]
 struct Guide;
 
 impl Dashboard {

@@ -1,5 +1,5 @@
 //! A seeded run of nodes and producers under random faults, judged by a ledger kept outside Redis.
-//! `scripts/chaos` starts it, and `docs/chaos.md` says what it checks.
+//! `scripts/chaos` starts it, and `docs/internals/chaos.md` says what it checks.
 
 #[allow(dead_code, unused_imports)]
 #[path = "../servers/rig/mod.rs"]

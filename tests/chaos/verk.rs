@@ -4,7 +4,7 @@ use crate::deployment::Deployment;
 use crate::node::pid_in;
 
 /// The queue whose list it empties. Jobs with features would lose their promises with it, as
-/// `docs/from-verk.md` says. Deregistering the node strikes every queue.
+/// `docs/migrating/from-verk.md` says. Deregistering the node strikes every queue.
 pub const QUEUE: &str = "beside-verk";
 
 const MOVE_LIST: &str = "

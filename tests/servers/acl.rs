@@ -1,4 +1,4 @@
-//! The ACL user of docs/servers.md: its commands suffice for every feature, and each is used.
+//! The ACL user of docs/operating/servers.md: its commands suffice for every feature, and each is used.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Every way of reaching Redis that docs/servers.md describes, against real servers.
+//! Every way of reaching Redis that docs/operating/servers.md describes, against real servers.
 
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,4 +1,4 @@
-//! The probe that docs/deployment.md points Kubernetes at.
+//! The probe that docs/operating/deployment.md points Kubernetes at.
 
 use crate::rig::http::get;
 use crate::support::{Node, Port, RedisServer, example_binary, wait_for_value};

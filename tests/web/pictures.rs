@@ -128,14 +128,14 @@ impl Fleet {
 }
 
 #[test]
-#[ignore = "writes docs/dashboard.png, and takes two minutes to fill the chart"]
+#[ignore = "writes docs/operating/dashboard.png, and takes two minutes to fill the chart"]
 fn for_the_manual() {
     let (fleet, browser) = (Fleet::start(), Browser::chromium());
     browser.emulate(1280, 1010, 1.5, "light");
     browser.open(&fleet.site.url("/"));
     fleet.work_for(Duration::from_secs(124));
     browser.find("//*[@id='live-state'][.='Live']");
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/dashboard.png");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/operating/dashboard.png");
     fs::write(path, browser.screenshot()).unwrap();
 }
 

@@ -1,5 +1,5 @@
 //! The one way by which jobs with features are admitted, blocked, released, ended and revived.
-//! `hooks.lua` says how features take part, and `docs/architecture.md` gives the design.
+//! `hooks.lua` says how features take part, and `docs/internals/architecture.md` gives the design.
 
 mod cancel;
 mod dead;

@@ -1,8 +1,8 @@
-//! The ACL rules of docs/servers.md, read from the page so that it cannot go stale.
+//! The ACL rules of docs/operating/servers.md, read from the page so that it cannot go stale.
 
 use crate::support::RedisServer;
 
-const SERVERS_PAGE: &str = include_str!("../../../docs/servers.md");
+const SERVERS_PAGE: &str = include_str!("../../../docs/operating/servers.md");
 
 /// Creates the documented user, or adds rules to it.
 pub fn add_documented_user(redis: &RedisServer, more: &[String]) {
@@ -12,7 +12,7 @@ pub fn add_documented_user(redis: &RedisServer, more: &[String]) {
     redis.run(&words);
 }
 
-/// The rules in a block of docs/servers.md that starts with `ACL SETUSER reverk`.
+/// The rules in a block of docs/operating/servers.md that starts with `ACL SETUSER reverk`.
 pub fn documented_acl_rules() -> Vec<&'static str> {
     let (_, block) = SERVERS_PAGE.split_once("ACL SETUSER reverk ").expect("the page has the user");
     block.split("```").next().unwrap().split_whitespace().filter(|word| *word != "\\").collect()

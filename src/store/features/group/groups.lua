@@ -1,4 +1,4 @@
--- The keys of one queue's groups, and what keeps them in step. docs/redis-layout.md lists them.
+-- The keys of one queue's groups, and what keeps them in step. docs/internals/redis-layout.md lists them.
 --
 -- A group that has jobs is in `index`, `backlogs` and `turns`. Its score in `turns` is the moment
 -- from which it may go next, so that one set has both the order of turns and every wait.
