@@ -1,8 +1,7 @@
--- Takes from a queue that has a pause, a limit, groups or crash records.
+-- Takes from a queue that has a pause, a limit, crash records, or jobs in the lists of a feature.
 
+local dispatch = require('features/dispatch')
 local left = require('queue/take').left
-local record_slots = require('features/group/slots').record_slots
-local begin_turns = require('features/group/turns').begin_turns
 local crash_records = require('poison/crashes').crash_records
 local crashes_key = require('poison/crashes').crashes_key
 local free_slots = require('queue/free_slots').free_slots
@@ -12,24 +11,24 @@ local rate_allowance = require('shared/rate').rate_allowance
 
 local node = request.node
 
-local function take_in_turns(asked, list, wanted, reply)
-  local bytes = reply.turns.take(list, wanted, asked.take_limited, left.bytes, reply)
-  left.jobs, left.bytes = left.jobs - #reply.jobs, left.bytes - bytes
-  local ungrouped = math.min(reply.turns.ungrouped, wanted - #reply.jobs)
-  if ungrouped > 0 then
-    for _, job in ipairs(move_jobs(key('queue', asked.queue), list, ungrouped)) do table.insert(reply.jobs, job) end
+local function take_in_turns(turns, asked, list, wanted)
+  local jobs, bytes = turns.take(list, wanted, asked.take_limited, left.bytes)
+  left.jobs, left.bytes = left.jobs - #jobs, left.bytes - bytes
+  local plain_jobs = math.min(turns.plain_jobs, wanted - #jobs)
+  if plain_jobs > 0 then
+    for _, job in ipairs(move_jobs(asked.queue, list, plain_jobs)) do table.insert(jobs, job) end
   end
-  return reply.jobs
+  return jobs
 end
 
 local function take(asked, length, reply)
-  local queue, source = asked.queue, key('queue', asked.queue)
+  local queue = asked.queue
   local paused = key('reverk:paused', queue)
-  local found = call('EXISTS', paused, paused, key('reverk:grouped', queue))
+  local found = call('EXISTS', paused, paused, dispatch.mark_key(queue))
   if found >= 2 then return 'paused' end
-  local turns = found == 1 and begin_turns(queue, node, math.min(asked.take, left.jobs))
+  local turns = found == 1 and dispatch.begin(queue, node, math.min(asked.take, left.jobs))
   reply.turns = turns
-  local waiting = turns and turns.is_ready() and math.huge or call('LLEN', source)
+  local waiting = turns and turns.is_ready() and math.huge or call('LLEN', key('queue', queue))
   if waiting == 0 then return 'empty' end
   local wanted = math.min(asked.take, left.jobs, waiting)
   if wanted == 0 or left.bytes <= 0 then return 'more' end
@@ -48,7 +47,7 @@ local function take(asked, length, reply)
   local has_crashes = call('HLEN', crashes_key(queue)) > 0
 
   take_jobs(queue, reply, function(list)
-    return turns and take_in_turns(asked, list, wanted, reply) or move_jobs(source, list, wanted)
+    return turns and take_in_turns(turns, asked, list, wanted) or move_jobs(queue, list, wanted)
   end)
   local suspects = 0
   if has_crashes then reply.crashes, suspects = crash_records(queue, reply.jobs, request.suspect_at) end
@@ -58,14 +57,14 @@ local function take(asked, length, reply)
   return #reply.jobs == waiting and 'empty' or 'more'
 end
 
--- A queue with groups is empty when no job of it may start now.
+-- A queue with a feature's lists is empty when no job of it may start now.
 local function take_any(asked, length, reply)
   local status, detail = take(asked, length, reply)
   if not reply.turns then return status, detail end
-  local wait = reply.turns.finish()
-  reply.of_groups = { wait, reply.groups or {} }
-  local has_more = status == 'empty' and (wait == 0 or call('LLEN', key('queue', asked.queue)) > 0)
+  local is_ready
+  is_ready, reply.of_feature = reply.turns.finish()
+  local has_more = status == 'empty' and (is_ready or call('LLEN', key('queue', asked.queue)) > 0)
   return has_more and 'more' or status, detail
 end
 
-return { take = take_any, record_slots = record_slots }
+return { take = take_any }

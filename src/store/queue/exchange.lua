@@ -1,17 +1,17 @@
 -- The fast path: drops jobs that have simply succeeded from a node's lists, and takes the next ones.
 --
 -- Request: node, epoch, last_step, step?, day, suspect_at, jobs and bytes (the most to take in all),
---   lent? (see `messages.rs`), and queues. Each of those is a belief (see `session.lua`) with take? (the most to take),
---   take_limited (the same, if the queue has a limit), and for its finished jobs either drop (their
---   positions), or span and keep (all positions up to span but these).
+--   lent? (see `messages.rs`), and queues. Each of those is a belief (see `session.lua`) with take?
+--   (the most to take), take_limited (the same, if the queue has a limit), and for its finished jobs
+--   either drop (their positions), or span and keep (all positions up to span but these).
 -- Reply: nil if the epoch has ended or a list is not as believed;
 --   else { complaint, queues }, each queue being
 --   { acknowledged, status, detail, is plain, jobs oldest first, their crash records or {}, the sum
---   of its waits unless it is watched }, and if the queue has groups, { ms until one may go or -1,
---   the groups of the first so many jobs }.
+--   of its waits unless it is watched, what a feature adds? (see `features/dispatch.lua`) }.
 -- Status: unasked, more, empty, paused, limited (detail: ms to wait), saturated (no job may be
 --   prefetched), lapsed, error (detail: why).
 
+local dispatch = require('features/dispatch')
 local is_alive = require('fleet/liveness').is_alive
 local count = require('queue/session').count
 local is_session_current = require('queue/session').is_session_current
@@ -55,14 +55,14 @@ local function take(asked, length, reply)
   if not may_take then return 'lapsed' end
   -- Most queues have none of these, and pay one command for them all. `watch.rs` has the same list.
   local controls = call('EXISTS', key('reverk:paused', queue), key('reverk:limit', queue),
-    key('reverk:rate', queue), key('reverk:crashes', queue), key('reverk:grouped', queue))
+    key('reverk:rate', queue), key('reverk:crashes', queue), dispatch.mark_key(queue))
   if controls > 0 then return require('queue/controlled').take(asked, length, reply) end
   reply.is_plain = true
   local waiting = call('LLEN', source)
   if waiting == 0 then return 'empty' end
   local wanted = math.min(asked.take, left.jobs, waiting)
   if wanted == 0 or left.bytes <= 0 then return 'more' end
-  take_jobs(queue, reply, function(list) return move_jobs(source, list, wanted) end)
+  take_jobs(queue, reply, function(list) return move_jobs(queue, list, wanted) end)
   return #reply.jobs == waiting and 'empty' or 'more'
 end
 
@@ -71,13 +71,13 @@ local function serve(asked)
   length = length - acknowledge(asked)
 
   local reply, ok, status, detail = { jobs = {}, crashes = {} }, true, 'unasked', nil
-  if asked.slots then ok, detail = pcall(require('queue/controlled').record_slots, asked.queue, node, asked.slots) end
+  if asked.slots then ok, detail = pcall(dispatch.record_slots, asked.queue, node, asked.slots) end
   if not ok then status = detail elseif asked.take then ok, status, detail = pcall(take, asked, length, reply) end
   if not ok then status, detail = 'error', status end
   length = length + #reply.jobs
   if length ~= recorded then record_held(asked.queue, node, length) end
   local is_plain = reply.is_plain and 1 or 0
-  return { 1, status, detail or '', is_plain, reply.jobs, reply.crashes, asked.sum or false, reply.of_groups }
+  return { 1, status, detail or '', is_plain, reply.jobs, reply.crashes, asked.sum or false, reply.of_feature }
 end
 
 local function check(asked)

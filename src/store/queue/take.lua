@@ -5,8 +5,9 @@ local session = require('queue/session').session
 local node = request.node
 local left = { jobs = request.jobs, bytes = request.bytes }
 
--- Moves up to `wanted` jobs, which the source is known to have, within the byte budget.
-local function move_jobs(source, list, wanted)
+-- Moves up to `wanted` jobs, which the queue is known to have, within the byte budget.
+local function move_jobs(queue, list, wanted)
+  local source = key('queue', queue)
   -- The first is written before it is removed, which shows that the list accepts the others.
   local jobs = { call('LINDEX', source, '-1') }
   call('LPUSH', list, jobs[1])

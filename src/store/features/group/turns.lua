@@ -6,16 +6,13 @@ local read_groups = require('features/group/limits').read_groups
 local slot_holders = require('features/group/slots').slot_holders
 local sort_strays = require('features/group/strays').sort_strays
 
--- One fetch from a queue that has groups, for a node that wants up to `most` jobs. Gives:
---   ungrouped   how many jobs at the front of the plain list are known to have no group
---   is_ready()  whether a group may have a job to give
---   take(...)   see below
---   finish()    the ms until a group may go: 0 for now, -1 if time alone will not bring that
+-- One fetch from a queue that has groups, as `features/dispatch.lua` describes it.
 local function begin_turns(queue, node, most)
   local groups, MOST_GROUPS = groups_of(queue), 600
   groups.check()
   local holders = slot_holders(groups)
-  local turns = { ungrouped = sort_strays(groups, math.max(1, most)) }
+  local turns = { plain_jobs = sort_strays(groups, math.max(1, most)) }
+  local groups_of_jobs = {}
   local awaited_ms = (tonumber(call('GET', groups.mark)) or 0) - now() * 1000
   local state = call('HMGET', groups.state, 'size', 'limits', 'turn', 'turn_used', 'odd')
   local turn, turn_used = state[3], tonumber(state[4]) or 0
@@ -59,7 +56,9 @@ local function begin_turns(queue, node, most)
       end
       groups.call_all('ZADD', groups.turns, waits)
       -- Someone has deleted the list by hand.
-      for _, group in ipairs(gone) do groups.note_removed({ group }, call('ZSCORE', groups.backlogs, group.name) or 0) end
+      for _, group in ipairs(gone) do
+        groups.note_removed({ group }, call('ZSCORE', groups.backlogs, group.name) or 0)
+      end
       if #names < count then return open, true end
       left = left - count
       count = math.min(2 * count, left)
@@ -100,19 +99,18 @@ local function begin_turns(queue, node, most)
     groups.note_removed(served, jobs)
   end
 
-  -- Moves up to `wanted` jobs to the node's `list`, but leaves half for the ungrouped jobs. Fills in
-  -- the reply's jobs and groups, and returns their bytes. A rate's starts are not spent on a
-  -- prefetch, which begins after `unprefetched` jobs: that sets is_saturated.
-  function turns.take(list, wanted, unprefetched, most_bytes, reply)
-    if is_reviewing or awaited_ms > 0 or not state[1] then return 0 end
-    if turns.ungrouped > 0 then
+  -- Leaves half for the ungrouped jobs. A rate's starts are not spent on a prefetch, which begins
+  -- after `unprefetched` jobs.
+  function turns.take(list, wanted, unprefetched, most_bytes)
+    if is_reviewing or awaited_ms > 0 or not state[1] then return {}, 0 end
+    if turns.plain_jobs > 0 then
       local odd = state[5] == '1' and 0 or 1
       if wanted % 2 == 1 then call('HSET', groups.state, 'odd', odd) end
-      wanted = wanted - math.min(turns.ungrouped, math.floor((wanted + odd) / 2))
+      wanted = wanted - math.min(turns.plain_jobs, math.floor((wanted + odd) / 2))
     end
     local time = groups.tick()
     local round, is_everyone = next_groups(wanted, time)
-    if #round == 0 then return 0 end
+    if #round == 0 then return {}, 0 end
     require_command('LPUSH', '')
 
     local jobs, names, served, size, bytes = {}, {}, {}, 0, 0
@@ -143,21 +141,23 @@ local function begin_turns(queue, node, most)
       end
       round = again
     until #round == 0 or not is_everyone
-    if size == 0 then return 0 end
+    if size == 0 then return {}, 0 end
 
     call('LPUSH', list, unpack(jobs))
-    reply.jobs, reply.groups = jobs, names
+    groups_of_jobs = names
     record(served, size, time)
-    return bytes
+    return jobs, bytes
   end
 
+  -- The reply has the ms until a group may go (-1 if time alone will not bring that), and the groups
+  -- of the first so many jobs.
   function turns.finish()
     local wait = wait_ms()
     if wait == 0 then groups.wake_node() else call('DEL', groups.signal) end
     if wait < 0 and call('EXISTS', groups.index) == 0 and call('PTTL', groups.mark) == -1 then
       call('PEXPIRE', groups.mark, groups.LINGER_MS)
     end
-    return wait
+    return wait == 0, { wait, groups_of_jobs }
   end
 
   return turns
