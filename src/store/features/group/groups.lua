@@ -9,7 +9,9 @@ local function groups_of(queue)
   -- Both a queue's name and a group's may have colons.
   local stem = #queue .. ':' .. queue .. ':'
   local groups = {
-    queue = queue, is_list = {},
+    queue = queue,
+    -- By group, the key of its list, once that is known to have no other type.
+    checked = {},
     lists = key('reverk:group', stem), rate_logs = key('reverk:group-rate-log', stem),
     slots = key('reverk:group-slots', stem), mark = key('reverk:grouped', queue), index = key('reverk:groups', queue),
     -- Nodes go on waiting for grouped jobs for this long after the last.
@@ -61,11 +63,11 @@ local function groups_of(queue)
 
   -- Records that `removed` jobs have left the groups `shrunk`, each of which has name and length.
   function groups.note_removed(shrunk, removed)
-    local lengths, emptied = {}, {}
-    for _, group in ipairs(shrunk) do
+    local lengths, emptied, size = {}, {}, 0
+    for i = 1, #shrunk do
+      local group = shrunk[i]
       if group.length > 0 then
-        lengths[#lengths + 1] = group.length
-        lengths[#lengths + 1] = group.name
+        lengths[size + 1], lengths[size + 2], size = group.length, group.name, size + 2
       else
         emptied[#emptied + 1] = group.name
       end
@@ -83,20 +85,28 @@ local function groups_of(queue)
   -- way the first of them is taken first.
   function groups.push(jobs, is_front)
     groups.check()
-    local by_name, names, lengths, begun = {}, {}, {}, {}
-    for i = 1, #jobs do
-      local job = jobs[is_front and #jobs + 1 - i or i]
-      local bytes = by_name[job.group]
-      if bytes then
-        bytes[#bytes + 1] = job.bytes
+    -- Most groups get one job, which needs no table.
+    local count, by_name, names, found, lengths, begun = #jobs, {}, {}, 0, {}, {}
+    for i = 1, count do
+      local job = jobs[is_front and count + 1 - i or i]
+      local name = job.group
+      local earlier = by_name[name]
+      if not earlier then
+        by_name[name], names[found + 1], found = job.bytes, name, found + 1
+      elseif type(earlier) == 'string' then
+        by_name[name] = { earlier, job.bytes }
       else
-        by_name[job.group], names[#names + 1] = { job.bytes }, job.group
+        earlier[#earlier + 1] = job.bytes
       end
     end
-    for i, name in ipairs(names) do
-      local length = call(is_front and 'RPUSH' or 'LPUSH', groups.lists .. name, unpack(by_name[name]))
+    local command = is_front and 'RPUSH' or 'LPUSH'
+    for i = 1, found do
+      local name = names[i]
+      local list, bytes = groups.checked[name] or groups.lists .. name, by_name[name]
+      local is_one = type(bytes) == 'string'
+      local length = is_one and call(command, list, bytes) or call(command, list, unpack(bytes))
       lengths[2 * i - 1], lengths[2 * i] = length, name
-      if length == #by_name[name] then begun[#begun + 1], begun[#begun + 2] = whole(groups.tick()), name end
+      if length == (is_one and 1 or #bytes) then begun[#begun + 1], begun[#begun + 2] = whole(groups.tick()), name end
     end
     groups.call_all('ZADD', groups.backlogs, lengths)
     local size = call('HINCRBY', groups.state, 'size', #jobs)
@@ -131,17 +141,21 @@ local function add_to_groups(queue, jobs, is_handed_back)
   if is_handed_back and (awaited_until or 0) > now() * 1000 then
     for i = #jobs, 1, -1 do call('RPUSH', plain, jobs[i].bytes) end
   elseif jobs[first] then
-    groups.push({ unpack(jobs, first) }, is_handed_back)
+    groups.push(first == 1 and jobs or { unpack(jobs, first) }, is_handed_back)
   end
 end
 
 -- Raises whatever error `add_to_groups` could meet.
 local function check_group(queue, name)
   local groups = groups_of(queue)
-  if groups.is_list[name] then return end
-  if not groups.is_checked then call('GET', groups.mark) end
-  groups.check()
-  groups.is_list[name] = call('LLEN', groups.lists .. name)
+  if groups.checked[name] then return end
+  if not groups.is_checked then
+    call('GET', groups.mark)
+    groups.check()
+  end
+  local list = groups.lists .. name
+  call('LLEN', list)
+  groups.checked[name] = list
 end
 
 return { groups_of = groups_of, check_group = check_group, add_to_groups = add_to_groups }

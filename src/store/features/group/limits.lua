@@ -15,7 +15,8 @@ local function read_groups(groups, names, holders, node)
   local common = common_terms(groups)
   local settings = call('HLEN', groups.settings) > 0 and call('HMGET', groups.settings, unpack(names)) or {}
   local has_holds, read = call('ZCARD', groups.holds) > 0, {}
-  for i, name in ipairs(names) do
+  for i = 1, #names do
+    local name = names[i]
     local list = groups.lists .. name
     -- This is made for nearly every job, and a ninth field would double its size.
     local group = {
@@ -33,7 +34,9 @@ local function read_groups(groups, names, holders, node)
     read[i] = group
   end
   for _, holder in ipairs(holders) do
-    for i, count in ipairs(call('HMGET', groups.slots .. holder, unpack(names))) do
+    local counts = call('HMGET', groups.slots .. holder, unpack(names))
+    for i = 1, #counts do
+      local count = counts[i]
       if count then
         read[i].busy = read[i].busy + count
         if holder == node then read[i].mine = tonumber(count) end
@@ -61,4 +64,18 @@ local function obstacle_of(groups, group, time)
   if start and start + terms.period * 1000 > time then return 'rate', start + terms.period * 1000 end
 end
 
-return { read_groups = read_groups, obstacle_of = obstacle_of, common_terms = common_terms }
+-- Logs a start at `time` for each job that has been taken from these groups, all of which have rates.
+local function log_starts(groups, rated, time)
+  local stamp, logs_by_period = whole(time), {}
+  for i = 1, #rated do
+    local group = rated[i]
+    local terms, log, length = group.terms, groups.rate_logs .. group.name, 0
+    for _ = 1, group.taken do length = call('LPUSH', log, stamp) end
+    if length > terms.most then call('LTRIM', log, '0', terms.most - 1) end
+    logs_by_period[terms.period] = logs_by_period[terms.period] or {}
+    table.insert(logs_by_period[terms.period], log)
+  end
+  for period, logs in pairs(logs_by_period) do require('expiry/later').delete_all_after(logs, period + 1) end
+end
+
+return { common_terms = common_terms, log_starts = log_starts, obstacle_of = obstacle_of, read_groups = read_groups }

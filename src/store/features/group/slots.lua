@@ -1,7 +1,6 @@
 -- A group's slots are never counted up and down. Each node has a hash of how many jobs it has
 -- under way in each group, which counts only for as long as the node's in-progress list exists.
 
-local delete_after = require('expiry/later').delete_after
 local groups_of = require('features/group/groups').groups_of
 
 -- `slots` is what the node says of itself: counts, by group, and is_complete if it has no others.
@@ -51,7 +50,7 @@ local function hold_group(queue, name, ms)
   local over = math.min(1000, call('ZCOUNT', groups.holds, '-inf', whole(time)))
   if over > 0 then call('ZREMRANGEBYRANK', groups.holds, 0, over - 1) end
   call('ZADD', groups.holds, 'GT', whole(time + ms * 1000), name)
-  delete_after(groups.holds, ms + 1)
+  require('expiry/later').delete_after(groups.holds, ms + 1)
 end
 
 return { slot_holders = slot_holders, record_slots = record_slots, hold_group = hold_group }

@@ -1,6 +1,6 @@
-local delete_after = require('expiry/later').delete_after
 local groups_of = require('features/group/groups').groups_of
 local common_terms = require('features/group/limits').common_terms
+local log_starts = require('features/group/limits').log_starts
 local obstacle_of = require('features/group/limits').obstacle_of
 local read_groups = require('features/group/limits').read_groups
 local slot_holders = require('features/group/slots').slot_holders
@@ -13,7 +13,8 @@ local function begin_turns(queue, node, most)
   local holders = slot_holders(groups)
   local turns = { plain_jobs = sort_strays(groups, math.max(1, most)) }
   local groups_of_jobs = {}
-  local awaited_ms = (tonumber(call('GET', groups.mark)) or 0) - now() * 1000
+  local awaited_ms = tonumber(call('GET', groups.mark)) or 0
+  if awaited_ms > 0 then awaited_ms = awaited_ms - now() * 1000 end
   local state = call('HMGET', groups.state, 'size', 'limits', 'turn', 'turn_used', 'odd')
   local turn, turn_used = state[3], tonumber(state[4]) or 0
 
@@ -43,7 +44,9 @@ local function begin_turns(queue, node, most)
     while #open < wanted and left > 0 do
       local names = call('ZRANGEBYSCORE', groups.turns, '-inf', whole(time), 'LIMIT', #open, count)
       local waits, gone = {}, {}
-      for _, group in ipairs(read_groups(groups, names, holders, node)) do
+      local read = read_groups(groups, names, holders, node)
+      for i = 1, #read do
+        local group = read[i]
         local obstacle, ends = obstacle_of(groups, group, time)
         if group.length == 0 then
           gone[#gone + 1] = group
@@ -67,23 +70,18 @@ local function begin_turns(queue, node, most)
   end
 
   local function record(served, jobs, time)
-    local scores, slots, stamp = {}, {}, whole(time)
-    for i, group in ipairs(served) do
+    local scores, slots, rated, scored = {}, {}, {}, 0
+    for i = 1, #served do
+      local group = served[i]
       local count = group.mine + group.taken
       -- Redis is slow to print a number.
       slots[2 * i - 1], slots[2 * i] = group.name, count == 1 and '1' or count
       if group.length > 0 and group.next_turn then
-        scores[#scores + 1] = group.next_turn
-        scores[#scores + 1] = group.name
+        scores[scored + 1], scores[scored + 2], scored = group.next_turn, group.name, scored + 2
       end
-      local terms = group.terms
-      if terms.rate then
-        local log, length = groups.rate_logs .. group.name, 0
-        for _ = 1, group.taken do length = call('LPUSH', log, stamp) end
-        if length > terms.most then call('LTRIM', log, '0', terms.most - 1) end
-        delete_after(log, terms.period + 1)
-      end
+      if group.terms.rate then rated[#rated + 1] = group end
     end
+    if #rated > 0 then log_starts(groups, rated, time) end
     call('SADD', groups.holders, node)
     local own = groups.slots .. node
     if #served > 32 then
@@ -136,8 +134,8 @@ local function begin_turns(queue, node, most)
     end
     repeat
       local again = {}
-      for _, group in ipairs(round) do
-        if take_turn(group) then again[#again + 1] = group end
+      for i = 1, #round do
+        if take_turn(round[i]) then again[#again + 1] = round[i] end
       end
       round = again
     until #round == 0 or not is_everyone
