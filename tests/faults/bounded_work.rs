@@ -1,8 +1,11 @@
 //! Large jobs, many queues and missing permissions must not make any step large or any job vanish.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
+use reverk::NewJob;
 use reverk::admin::Place;
 use serde_json::json;
 
@@ -100,6 +103,35 @@ fn tiny_jobs_followed_by_large_ones_are_read_a_few_at_a_time() {
     let reads: Vec<_> = reads.collect();
     assert!(reads.contains(&(8, 8)) && reads.contains(&(1, 1)), "both kinds of read are seen");
     assert_eq!(reads.iter().find(|(jobs, most)| jobs > most), None);
+}
+
+#[test]
+fn a_queue_in_which_reverk_has_put_a_large_job_is_popped_one_job_at_a_time() {
+    each([Duration::ZERO, Duration::from_millis(1)], |delay| {
+        let (redis, tasks) = (RedisServer::start(), Tasks::new());
+        let client = client(&redis.url());
+        let enqueue =
+            |job: &str| client.push(NewJob::from_json(job).unwrap().delay(delay)).unwrap();
+        enqueue(&large(0, MIB / 2));
+        assert!(!redis.exists("reverk:large:default"));
+        enqueue(&large(1, MIB));
+        let mover = tasks.runner(&redis.url()).queues(["elsewhere"]).start().unwrap();
+        wait_for_value("queued jobs", 2, || redis.query::<usize>(&["LLEN", "queue:default"]));
+        mover.shutdown().unwrap();
+        let tiny = task("tiny", Ending::Done);
+        (0..300).for_each(|_| redis.run(&["RPUSH", "queue:default", &tiny]));
+
+        redis.run(&["CONFIG", "SET", "slowlog-log-slower-than", "0"]);
+        redis.run(&["CONFIG", "SET", "slowlog-max-len", "100000"]);
+        tasks.release_all();
+        let _node = tasks.runner(&redis.url()).start().unwrap();
+        wait_for_processed(&redis, 302);
+        let log: Vec<Vec<redis::Value>> = redis.query(&["SLOWLOG", "GET", "100000"]);
+        let commands = log.iter().map(|entry| redis::from_redis_value_ref(&entry[3]).unwrap());
+        let pops = commands.filter(|words: &Vec<Vec<u8>>| words[0] == b"RPOP");
+        let counts = BTreeSet::from_iter(pops.map(|words| words[2].clone()));
+        assert_eq!(counts, BTreeSet::from([b"1".to_vec()]));
+    });
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn deregister_as_verk(redis: &RedisServer) {
 }
 
 fn is_an_ending(request: &[u8]) -> bool {
-    ["\"span\"", "\"drop\"", "\"moves\""].iter().any(|field| containing(field)(request))
+    ["\"span\"", "\"drop\"", "\"outcome\""].iter().any(|field| containing(field)(request))
 }
 
 /// The wait gives the list its old length again, with another job in the finished one's position.

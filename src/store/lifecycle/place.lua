@@ -2,6 +2,7 @@
 
 local hooks = require('lifecycle/hooks')
 local jobs = require('lifecycle/jobs')
+local large = require('shared/large')
 local records = require('lifecycle/records')
 local work = require('lifecycle/work')
 local add_due = require('shared/sets').add_due
@@ -73,6 +74,7 @@ function place.in_queues(list, is_front)
     local count = #sorted
     for i = 1, count do bytes[i] = sorted[is_front and count + 1 - i or i].bytes end
     call(is_front and 'RPUSH' or 'LPUSH', key('queue', queue), unpack(bytes))
+    large.mark_if_any(queue, bytes)
   end
   for _, queue in ipairs(select(2, jobs.sort_by(list, 'queue'))) do
     is_listed[queue] = is_listed[queue] or redis.pcall('SADD', key('queues'), queue)

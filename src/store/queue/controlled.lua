@@ -16,7 +16,7 @@ local function take_in_turns(turns, asked, list, wanted)
   left.jobs, left.bytes = left.jobs - #jobs, left.bytes - bytes
   local plain_jobs = math.min(turns.plain_jobs, wanted - #jobs)
   if plain_jobs > 0 then
-    for _, job in ipairs(move_jobs(asked.queue, list, plain_jobs)) do table.insert(jobs, job) end
+    for _, job in ipairs(move_jobs(asked, list, plain_jobs)) do table.insert(jobs, job) end
   end
   return jobs
 end
@@ -47,7 +47,7 @@ local function take(asked, length, reply)
   local has_crashes = call('HLEN', crashes_key(queue)) > 0
 
   take_jobs(queue, reply, function(list)
-    return turns and take_in_turns(turns, asked, list, wanted) or move_jobs(queue, list, wanted)
+    return turns and take_in_turns(turns, asked, list, wanted) or move_jobs(asked, list, wanted)
   end)
   local suspects = 0
   if has_crashes then reply.crashes, suspects = crash_records(queue, reply.jobs, request.suspect_at) end

@@ -14,6 +14,10 @@ use crate::time::{from_epoch, millis, to_epoch};
 
 static ENQUEUE: Script = Script::new(Effect::Writes, "queue/enqueue");
 
+/// A job of this size marks its queue for so long. `shared/large.lua` says why, and has the same numbers.
+const LARGE_BYTES: usize = 1 << 20;
+const MARKED_SECONDS: u64 = 7 * 86_400;
+
 /// Stores the jobs in one atomic step. For each, gives the id of the job that it duplicates,
 /// if any. Gives nothing for a tick that has been served.
 pub(crate) fn enqueue(
@@ -38,6 +42,11 @@ pub(crate) fn enqueue(
 }
 
 fn push(link: &mut Link, queue: &str, jobs: &[&str]) -> Result<()> {
+    if jobs.iter().any(|job| job.len() >= LARGE_BYTES) {
+        let mark = link.key(&format!("reverk:large:{queue}"));
+        // No job is stored yet, so a lost answer leaves nothing in doubt.
+        link.read::<()>(cmd("SET").arg((mark, 1, "EX", MARKED_SECONDS)))?;
+    }
     let mut register = cmd("SADD");
     register.arg(link.key("queues")).arg(queue);
     let key = link.key(&format!("queue:{queue}"));

@@ -11,26 +11,12 @@
 -- Status: unasked, more, empty, paused, limited (detail: ms to wait), saturated (no job may be
 --   prefetched), lapsed, error (detail: why).
 
-local dispatch = require('features/dispatch')
-local is_alive = require('fleet/liveness').is_alive
-local count = require('queue/session').count
-local is_session_current = require('queue/session').is_session_current
-local record_step = require('queue/session').record_step
-local remove_positions = require('queue/session').remove_positions
-local report = require('queue/session').report
-local sum_of_waits = require('queue/session').sum_of_waits
-local trusted_length = require('queue/session').trusted_length
-local left = require('queue/take').left
-local move_jobs = require('queue/take').move_jobs
-local take_jobs = require('queue/take').take_jobs
-local record_held = require('shared/lists').record_held
+local session = require('queue/session')
 
 local node = request.node
 
 allow_over_maxmemory()
-if not is_session_current() then return false end
-
-local may_take = is_alive(node)
+if not session.is_session_current() then return false end
 
 local function acknowledge(asked)
   local list, removed = in_progress_key(asked.queue, node), 0
@@ -42,48 +28,39 @@ local function acknowledge(asked)
     end
     call('LTRIM', list, '0', whole(-removed - 1))
   elseif asked.drop then
-    remove_positions(list, asked.drop)
+    session.remove_positions(list, asked.drop)
     removed = #asked.drop
   end
-  count('stat:processed', asked.queue, removed)
+  session.count('stat:processed', asked.queue, removed)
   return removed
 end
 
--- Fills in `reply`, and returns its status and detail.
-local function take(asked, length, reply)
-  local queue, source = asked.queue, key('queue', asked.queue)
-  if not may_take then return 'lapsed' end
-  -- Most queues have none of these, and pay one command for them all. `watch.rs` has the same list.
-  local controls = call('EXISTS', key('reverk:paused', queue), key('reverk:limit', queue),
-    key('reverk:rate', queue), key('reverk:crashes', queue), dispatch.mark_key(queue))
-  if controls > 0 then return require('queue/controlled').take(asked, length, reply) end
-  reply.is_plain = true
-  local waiting = call('LLEN', source)
-  if waiting == 0 then return 'empty' end
-  local wanted = math.min(asked.take, left.jobs, waiting)
-  if wanted == 0 or left.bytes <= 0 then return 'more' end
-  take_jobs(queue, reply, function(list) return move_jobs(queue, list, wanted) end)
-  return #reply.jobs == waiting and 'empty' or 'more'
-end
+local function take(...) return require('queue/take').take(...) end
 
+-- A node that gets its jobs one by one sends this script for nearly each, only to acknowledge it. So
+-- whatever else may be needed is required only where it is used.
 local function serve(asked)
   local length, recorded = asked.length, asked.recorded
   length = length - acknowledge(asked)
 
   local reply, ok, status, detail = { jobs = {}, crashes = {} }, true, 'unasked', nil
-  if asked.slots then ok, detail = pcall(dispatch.record_slots, asked.queue, node, asked.slots) end
-  if not ok then status = detail elseif asked.take then ok, status, detail = pcall(take, asked, length, reply) end
+  if asked.slots then ok, detail = pcall(require('features/dispatch').record_slots, asked.queue, node, asked.slots) end
+  if not ok then
+    status = detail
+  elseif asked.take then
+    ok, status, detail = pcall(take, asked, length, reply)
+  end
   if not ok then status, detail = 'error', status end
   length = length + #reply.jobs
-  if length ~= recorded then record_held(asked.queue, node, length) end
+  if length ~= recorded then require('shared/lists').record_held(asked.queue, node, length) end
   local is_plain = reply.is_plain and 1 or 0
   return { 1, status, detail or '', is_plain, reply.jobs, reply.crashes, asked.sum or false, reply.of_feature }
 end
 
 local function check(asked)
   asked.recorded = tonumber(call('HGET', key('reverk:held', asked.queue), node)) or 0
-  if not asked.is_watched then asked.sum = asked.waits or sum_of_waits(asked.queue) end
-  asked.length = trusted_length(asked)
+  if not asked.is_watched then asked.sum = asked.waits or session.sum_of_waits(asked.queue) end
+  asked.length = session.trusted_length(asked)
 end
 
 local replies = {}
@@ -96,8 +73,8 @@ for i, asked in ipairs(request.queues) do
   attempt(check, i)
   if not asked.length then return false end
 end
-record_step()
+session.record_step()
 for i = 1, #request.queues do
   if not replies[i] then attempt(serve, i) end
 end
-return { report.complaint, replies }
+return { session.report.complaint, replies }

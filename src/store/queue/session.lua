@@ -1,8 +1,6 @@
 -- A node names its jobs by their position in its in-progress list, counted from 1 at the right,
 -- which is far cheaper than sending them back. These two checks make that safe.
 
-local own_nodes = require('fleet/liveness').own_nodes
-
 local session = key('reverk:session', request.node)
 
 -- Our reapers end the epoch before they change a list, though Verk's does not. A server that has
@@ -18,7 +16,9 @@ local function record_step()
 end
 
 -- The sum of the tokens that waits for the queue's jobs have left: see `fetcher/waits.rs`.
-local function sum_of_waits(queue) return tonumber(call('HGET', own_nodes, request.node .. ':' .. queue)) or 0 end
+local function sum_of_waits(queue)
+  return tonumber(call('HGET', require('fleet/liveness').own_nodes, request.node .. ':' .. queue)) or 0
+end
 
 -- The list's length, or nil if the list is not as the node believes. `belief` has queue, length,
 -- taken, is_watched?, waits?, digests? and slots?, which `messages.rs` describes.
