@@ -65,30 +65,31 @@ fn seeded(cases: u32) -> proptest::test_runner::Config {
     }
 }
 
+/// Makes doc tests of the manual's samples. `scripts/package-check` runs the tutorial.
 #[cfg(all(doctest, feature = "cron", feature = "signals"))]
-#[doc = include_str!("../docs/using/guide.md")]
-struct Guide;
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {
+            $(#[doc = include_str!(concat!("../", $path))] mod $name {})*
+        };
+    }
 
-#[cfg(all(doctest, feature = "cron"))]
-#[doc = include_str!("../docs/using/cron.md")]
-struct CronGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/using/groups.md")]
-struct GroupsGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/using/batches.md")]
-struct BatchesGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/using/tracking.md")]
-struct TrackingGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/using/sequences.md")]
-struct SequenceGuide;
-
-#[cfg(all(doctest, feature = "signals"))]
-#[doc = include_str!("../README.md")]
-struct Readme;
+    pages! {
+        readme: "README.md",
+        from_sidekiq: "docs/migrating/from-sidekiq.md",
+        from_verk: "docs/migrating/from-verk.md",
+        admin_api: "docs/operating/admin-api.md",
+        servers: "docs/operating/servers.md",
+        batches: "docs/using/batches.md",
+        cron: "docs/using/cron.md",
+        dependencies: "docs/using/dependencies.md",
+        groups: "docs/using/groups.md",
+        jobs: "docs/using/jobs.md",
+        long_jobs: "docs/using/long-jobs.md",
+        sequences: "docs/using/sequences.md",
+        testing: "docs/using/testing.md",
+        tracking: "docs/using/tracking.md",
+        unique: "docs/using/unique.md",
+        workers: "docs/using/workers.md",
+    }
+}
