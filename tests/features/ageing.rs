@@ -1,16 +1,28 @@
 //! Redis's clock cannot be moved, so tests bring every due time and expiry nearer instead.
 
+use std::cell::RefCell;
+
+use redis::{Connection, FromRedisValue};
+
 use crate::support::RedisServer;
 
 /// The keys of one namespace. Its nodes serve `default`, and perhaps `urgent`.
-pub struct Keyspace<'a> {
-    pub redis: &'a RedisServer,
+pub struct Keyspace {
+    connection: RefCell<Connection>,
     pub prefix: String,
 }
 
 const TIMED_SETS: [&str; 3] = ["schedule", "retry", "reverk:todo"];
 
-impl Keyspace<'_> {
+impl Keyspace {
+    pub fn new(redis: &RedisServer, prefix: &str) -> Self {
+        Self { connection: redis.connection().into(), prefix: prefix.to_owned() }
+    }
+
+    pub fn query<T: FromRedisValue>(&self, words: &[&str]) -> T {
+        redis::Cmd::new().arg(words).query(&mut self.connection.borrow_mut()).unwrap()
+    }
+
     /// Whether no node has anything to do now. It is one script, so that a job on the move cannot
     /// be missed.
     pub fn is_idle(&self, is_served: bool) -> bool {
@@ -23,17 +35,18 @@ impl Keyspace<'_> {
             return count + redis.call('EXISTS', prefix .. 'queue:default', prefix .. 'queue:urgent')
               + redis.call('ZCOUNT', prefix .. 'reverk:group-turns:default', 0, (now + 1) * 1e6)";
         let words = ["EVAL", COUNT_WORK, "0", &self.prefix, &is_served.to_string()];
-        self.redis.query::<u64>(&[&words[..], &TIMED_SETS].concat()) == 0
+        self.query::<u64>(&[&words[..], &TIMED_SETS].concat()) == 0
     }
 
     /// The seconds until the next job, timer, hold or rate is due.
     pub fn next_wait(&self) -> Option<f64> {
         let first = |set: &str| {
             let words = ["ZRANGE", &format!("{}{set}", self.prefix), "0", "0", "WITHSCORES"];
-            self.redis.query::<Vec<(Vec<u8>, f64)>>(&words).pop().map(|(_, due)| due)
+            self.query::<Vec<(Vec<u8>, f64)>>(&words).pop().map(|(_, due)| due)
         };
         let turn = first("reverk:group-turns:default").map(|micros| micros / 1e6);
-        let now = self.redis.now();
+        let (seconds, micros): (f64, f64) = self.query(&["TIME"]);
+        let now = seconds + micros / 1e6;
         let times = TIMED_SETS.into_iter().filter_map(first).chain(turn.filter(|due| *due > now));
         times.map(|due| due - now).reduce(f64::min)
     }
@@ -61,6 +74,13 @@ impl Keyspace<'_> {
             for i = 3, #ARGV do age_set(ARGV[i], 1) end
             age_set('reverk:group-turns:default', 1e6)
             age_set('reverk:group-holds:default', 1e6)
+            -- A reaper deletes these, but only once its node has lived for a while.
+            age_set('reverk:expiries', 1000)
+            local now_ms = redis.call('TIME')[1] .. '000'
+            for _, key in ipairs(redis.call('ZRANGEBYSCORE', prefix .. 'reverk:expiries', 0, now_ms + 1000)) do
+              redis.call('DEL', key)
+              redis.call('ZREM', prefix .. 'reverk:expiries', key)
+            end
             for _, key in ipairs(redis.call('KEYS', prefix .. '*')) do
               if string.find(key, 'reverk:status:', 1, true) then
                 local record = aged(aged(redis.call('GET', key), '"due":"', 1), '"touched_ms":', 1000)
@@ -74,6 +94,6 @@ impl Keyspace<'_> {
               if left > 0 then redis.call('PEXPIRE', key, string.format('%.0f', math.max(0, left - seconds * 1000))) end
             end"#;
         let words = ["EVAL", AGE, "0", &self.prefix, &seconds.to_string()];
-        self.redis.run(&[&words[..], &TIMED_SETS].concat());
+        self.query::<()>(&[&words[..], &TIMED_SETS].concat());
     }
 }

@@ -18,6 +18,7 @@ mod ageing;
 mod batches;
 mod checksums_example;
 mod client;
+mod comparison;
 mod concurrency_limits;
 mod context;
 #[cfg(feature = "cron")]

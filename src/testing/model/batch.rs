@@ -151,6 +151,11 @@ impl State {
     /// Brings the counts of this member's batch up to date.
     pub(super) fn count_member(&mut self, key: Key) {
         let Some(parent) = self[key].parent.filter(|it| !self[*it].is_expired) else { return };
+        // In a cancelled batch, a member stays as it was first counted.
+        if self[key].counted_as.is_some() && (self[parent].is_unwanted() || self[parent].is_kept())
+        {
+            return;
+        }
         let end = self.deciding_end(key).map(|end| &self[end]);
         let state = end.map(|end| end.state());
         let is_loss = end.is_some_and(|end| end.state() != JobState::Succeeded && !end.may_return);

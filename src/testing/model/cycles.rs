@@ -21,7 +21,7 @@ impl State {
         Ok(())
     }
 
-    /// Whether `waiter` cannot end before `key` has. `with_kept` takes kept jobs to have returned.
+    /// Whether `waiter` cannot end before `key`, or a batch around it, has. `with_kept` takes kept jobs to have returned.
     pub(super) fn waits_for(&self, waiter: Key, key: Key, with_kept: bool) -> bool {
         let (mut seen, mut unvisited) = (HashSet::new(), vec![waiter]);
         while let Some(other) = unvisited.pop().filter(|_| seen.len() < LONGEST_WALK) {
@@ -29,7 +29,7 @@ impl State {
                 unvisited.extend(self.awaited_by(other, with_kept).filter(|it| seen.insert(*it)));
             }
         }
-        seen.contains(&key)
+        self.and_batches_around(key).any(|it| seen.contains(&it))
     }
 
     fn awaited_by(&self, key: Key, with_kept: bool) -> impl Iterator<Item = Key> {

@@ -53,7 +53,7 @@ impl World {
         match &self.backend {
             Backend::Harness(harness) => drop(harness.advance(time).unwrap()),
             Backend::Redis(fleet, set_up) => {
-                let keys = Keyspace { redis: &fleet.redis, prefix: String::new() };
+                let keys = Keyspace::new(&fleet.redis, "");
                 let mut left = time.as_secs();
                 loop {
                     let runner = Runner::new(fleet.config()).threads(1);
