@@ -60,7 +60,7 @@ function finish.forget(list)
     records.pin(job, 'kept', false)
     if job.notes.cancel then clear_cancel(job) end
     -- A dead job outlasts its record, and does not get another.
-    if job.state then records.changed(job) end
+    if job.state then records.changed(job) else job.state = 'dead' end
   end
   hooks.call('forget', list)
 end

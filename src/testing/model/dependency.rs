@@ -31,6 +31,14 @@ impl State {
         self.unreviewed.push_back(earlier);
     }
 
+    /// A job that has died no longer keeps what it came after, though a callback keeps its batch.
+    pub(super) fn unlink_dependencies(&mut self, key: Key) {
+        let kept = self[key].after.len().min(self[key].extras.callback.iter().count());
+        for earlier in self[key].after.split_off(kept) {
+            self[earlier].dependants.retain(|dependant| *dependant != key);
+        }
+    }
+
     /// A dependency that has been met stays met.
     pub(super) fn dependency_conditions(&mut self, key: Key) -> Vec<Condition> {
         let mut unmet = std::mem::take(&mut self[key].unmet);

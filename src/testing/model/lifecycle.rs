@@ -210,6 +210,7 @@ impl State {
         (self[key].payload, self[key].has_run, self[key].depth) = (Some(payload), false, 0);
         self.set_delay(key, Duration::ZERO);
         self.restore_id(key);
+        self.unlink_dependencies(key);
         self.revive(key);
         self.review_all();
     }

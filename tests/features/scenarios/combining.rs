@@ -18,6 +18,7 @@ scenarios! { runner =>
     retrying_a_dead_job_leaves_the_next_job_of_its_id_alone,
     a_callback_adds_the_next_stage_to_the_outer_batch,
     an_outer_batch_fails_at_once_with_its_inner_one,
+    a_batch_expires_though_its_dead_callback_is_deleted_late,
     a_job_runs_after_a_failed_batch_and_its_success_callback,
     cancelling_an_open_batch_ends_it_and_calls_back,
     a_callback_may_ask_to_run_even_after_a_failure,
@@ -194,6 +195,15 @@ fn an_outer_batch_fails_at_once_with_its_inner_one(world: &World) {
     world.retry_dead("a");
     assert_eq!(world.run(), ["die a", "stage", "next stage"]);
     assert_eq!(batch_state(world, &outer), BatchState::Succeeded);
+}
+
+fn a_batch_expires_though_its_dead_callback_is_deleted_late(world: &World) {
+    let callback = named("die c").options(options().track_for(HOUR));
+    let batch = world.client().batch().on_complete(callback).push_all([]).unwrap();
+    assert_eq!(world.advance(2 * HOUR), ["die c"]);
+    world.delete_dead("c");
+    world.advance(24 * HOUR);
+    assert_eq!(world.client().batch_status(batch.id()).unwrap(), None);
 }
 
 fn a_job_runs_after_a_failed_batch_and_its_success_callback(world: &World) {
