@@ -45,11 +45,11 @@ pub enum ErrorKind {
     NodeIdInUse,
     /// The runner has stopped, or could not get a thread or the signal handler.
     Runner,
-    /// The node was taken for dead, and the job that this handler runs has passed to another run.
+    /// The node was taken for dead, and this job has been handed to another run.
     Superseded,
     /// No status has this id: the job was not tracked, or its status has expired.
     UnknownJob,
-    /// The job has not succeeded, so far or at all.
+    /// The job has no result, because it has not ended yet or did not succeed.
     NoResult,
 }
 
@@ -76,12 +76,14 @@ impl Error {
         self.0.kind
     }
 
-    /// The jobs in doubt after [`ErrorKind::OutcomeUnknown`] or [`ErrorKind::NotReplicated`].
+    /// The jobs that may or may not be stored after [`ErrorKind::OutcomeUnknown`] or
+    /// [`ErrorKind::NotReplicated`].
     pub fn job_ids(&self) -> &[String] {
         &self.0.job_ids
     }
 
-    /// How many jobs, from the start of a bulk enqueue, were dealt with before it failed.
+    /// How many jobs, from the start of a bulk enqueue, were stored or found to be duplicates
+    /// before it failed.
     pub fn stored(&self) -> usize {
         self.0.stored
     }

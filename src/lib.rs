@@ -1,13 +1,39 @@
 //! Background jobs from Redis on plain OS threads, for programs with no async runtime.
 //!
-//! A [`Job`] is data, a [`Client`] enqueues it, and a [`Runner`] runs its handler. Delivery is at
-//! least once: when a node dies, its peers take back every job that it held.
+//! A [`Job`] is data, a [`Client`] enqueues it, and a [`Runner`] runs its handler. When a worker
+//! dies, the others take over its jobs. A job can therefore run more than once.
 //!
 //! ```no_run
 #![doc = include_str!("../examples/hello.rs")]
 //! ```
 //!
-//! [`admin`] inspects and operates a fleet, and [`testing`] runs handlers without Redis.
+//! # Where to start
+//!
+//! Most programs need only these:
+//!
+//! | To | Use |
+//! |---|---|
+//! | Define a job | [`Job`], and [`JobOptions`] for its queue and its retries |
+//! | Enqueue it | [`Client`] |
+//! | Run it | [`Runner`] |
+//! | Write its handler | [`Context`], [`JobResult`] and [`JobError`] |
+//! | Test the handler without Redis | [`testing::Harness`] |
+//!
+//! # The other types
+//!
+//! | Subject | Types |
+//! |---|---|
+//! | Reaching Redis | [`Config`], [`Credentials`], [`Dialect`] |
+//! | Enqueueing | [`NewJob`], [`IntoJob`], [`Enqueued`], [`Backoff`], [`Unique`] |
+//! | Following a job | [`Status`], [`JobState`], [`Progress`], [`JobRecord`] |
+//! | Batches | [`NewBatch`], [`BatchStatus`], [`BatchState`], [`BatchMember`] |
+//! | Inside a handler | [`Cancelled`], [`ThreadState`], [`WithCauses`], [`ErrorChain`] |
+//! | A running node | [`Handle`], [`Health`], [`Shutdown`], [`Rate`] |
+//! | Middleware and events | [`Next`], [`NextEnqueue`], [`Fate`], [`Event`], [`JobSummary`], [`Outcome`] |
+//! | Errors of reverk's own calls | [`Error`], [`ErrorKind`], [`Result`] |
+//! | Inspecting and operating a fleet | The [`admin`] module |
+//!
+//! # Cargo features
 //!
 //! | Feature | Adds |
 //! |---|---|

@@ -17,7 +17,7 @@ const DEFAULT_PATIENCE: Duration = Duration::from_secs(3600);
 /// Members are encoded this many at a time, so that a million are not in memory twice.
 const CHUNK: usize = 5000;
 
-/// A batch that is being described, from [`Client::batch`].
+/// A builder for a batch, from [`Client::batch`].
 #[derive(Debug)]
 #[must_use]
 pub struct NewBatch<'a> {
@@ -28,7 +28,7 @@ pub struct NewBatch<'a> {
 }
 
 impl NewBatch<'_> {
-    /// What to call it in lists, in up to 255 bytes.
+    /// The name that lists show for the batch, of up to 255 bytes.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.plan.name = Some(name.into());
         self
@@ -41,21 +41,22 @@ impl NewBatch<'_> {
         self
     }
 
-    /// As [`on_complete`](Self::on_complete), for when every member has succeeded. That can still
-    /// come about after the batch has failed, if its dead members are retried while it is kept.
+    /// Like [`on_complete`](Self::on_complete), but only if every member has succeeded. If the
+    /// batch fails, this job can still run later, when the dead members are retried and succeed.
     pub fn on_success(mut self, job: impl IntoJob) -> Self {
         self.on_success = Some(job.into_job());
         self
     }
 
-    /// Sets the members aside until this tracked job or batch has succeeded, and cancels the batch
-    /// if that ends otherwise. Call it once for each.
+    /// Blocks the members until this tracked job or batch has succeeded. If that one fails or is
+    /// cancelled, the batch is cancelled. Call this once for each dependency.
     pub fn after(mut self, id: impl Into<String>) -> Self {
         self.plan.after.push(id.into());
         self
     }
 
-    /// Starts the members once what the batch comes [after](Self::after) has ended in any way.
+    /// Starts the members once the batch's [dependencies](Self::after) have ended, even if they did
+    /// not succeed.
     pub fn even_if_failed(mut self) -> Self {
         self.plan.even_if_failed = true;
         self
@@ -67,16 +68,16 @@ impl NewBatch<'_> {
         self
     }
 
-    /// How long the counts and results stay after the batch is complete and all that comes after it
-    /// has ended: a day unless set, and at least a second.
+    /// How long the counts and results stay after the batch, its callbacks and its dependants have
+    /// ended. The default is a day, and the minimum is a second.
     pub fn track_for(mut self, retention: Duration) -> Self {
         self.plan.retention = bounded(retention).max(MIN_RETENTION);
         self
     }
 
-    /// How long the batch may stay open with no member added, before its producer is taken for
-    /// dead: an hour unless set, and at least a second. Its members still run, but it fails and
-    /// has no callback.
+    /// How long the batch may stay open with no member added, before it is abandoned. The default
+    /// is an hour, and the minimum is a second. The members of an abandoned batch still run, but it
+    /// fails and neither callback runs.
     pub fn abandon_after(mut self, patience: Duration) -> Self {
         self.plan.patience = bounded(patience).max(Duration::from_secs(1));
         self
@@ -90,7 +91,8 @@ impl NewBatch<'_> {
         self.push_all(jobs.into_iter().map(NewJob::of).collect::<Result<Vec<_>>>()?)
     }
 
-    /// Makes the batch out of these jobs, and gives its id. A duplicate is no member.
+    /// Makes the batch out of these jobs, and gives its id. If a job is a duplicate, the batch
+    /// waits for the existing job instead.
     ///
     /// All are checked before any is sent. If sending fails partway, the batch is abandoned, and
     /// [`Error::stored`] says how many jobs came before the failure.
@@ -178,7 +180,7 @@ impl Client {
         self.members(id, Ended::Succeeded)
     }
 
-    /// As [`batch_results`](Self::batch_results), the members that have failed, with their errors.
+    /// The members that have failed, with their errors. They are read a few hundred at a time.
     pub fn batch_failures(&self, id: &str) -> impl Iterator<Item = Result<BatchMember>> + use<> {
         self.members(id, Ended::Failed)
     }
@@ -213,7 +215,7 @@ impl Client {
         let receipts = self.push_all(callbacks)?;
         match receipts.iter().find(|receipt| receipt.is_duplicate) {
             Some(known) => Err(Error::invalid_job(format!(
-                "a callback was not stored, because job {} is there in its stead",
+                "a callback was not stored, because job {} already exists",
                 Printable(&known.id)
             ))),
             None if receipts.len() < wanted => {

@@ -68,8 +68,8 @@ impl Enqueued {
         &self.id
     }
 
-    /// Whether the job was not stored: it is [unique](crate::Unique) and its like is there, or its
-    /// [id](NewJob::id) is known.
+    /// Whether nothing was stored, because the same [unique](crate::Unique) job or a job with the
+    /// same [id](NewJob::id) already exists.
     pub fn is_duplicate(&self) -> bool {
         self.is_duplicate
     }
@@ -163,9 +163,9 @@ impl Client {
     /// Enqueues many jobs, in order, with a receipt for each.
     ///
     /// All are checked before any is sent. They then go in atomic steps of a few hundred; if a step
-    /// fails, [`Error::stored`] says how many jobs came before it, [`Error::job_ids`] names the next
-    /// ones if they are in doubt, and the rest are not stored. With [shards](Config::shards), each
-    /// step may go to another, so the jobs keep their order only within a step.
+    /// fails, [`Error::stored`] says how many jobs came before it, [`Error::job_ids`] names those
+    /// that may or may not be stored, and the rest are not stored. With [shards](Config::shards),
+    /// each step may go to another, so the jobs keep their order only within a step.
     pub fn push_all(&self, jobs: impl IntoIterator<Item = NewJob>) -> Result<Vec<Enqueued>> {
         self.chain(None).run(&mut jobs.into_iter().collect::<Vec<_>>())
     }

@@ -31,7 +31,8 @@ impl Client {
         block_on(self.wait_async(id, timeout))
     }
 
-    /// As [`wait`](Self::wait), as a future that holds no thread and works in any async runtime.
+    /// Like [`wait`](Self::wait), but returns a future that holds no thread and works in any async
+    /// runtime.
     ///
     /// The timeout counts from this call. Dropping the future ends the wait, and the job goes on.
     /// In the harness, the first poll runs the jobs.

@@ -108,7 +108,7 @@ fn parse(text: &str, default_port: u16) -> Result<Address, String> {
     Ok(Address { endpoint, login })
 }
 
-const MISPLACED_OPTION: &str = "it has one host, and options must follow a ?";
+const MISPLACED_OPTION: &str = "it may have only one host, and options must follow a ?";
 
 fn decoded(part: &str) -> Option<Vec<u8>> {
     (!part.is_empty()).then(|| percent_decode_str(part).collect())

@@ -20,7 +20,8 @@ pub struct BatchStatus {
     pub state: BatchState,
     /// Why it failed or was cancelled.
     pub error: Option<String>,
-    /// Its members so far: the sum of the next four. A nested batch is one member.
+    /// The number of members so far, which is the sum of `pending`, `succeeded`, `failed` and
+    /// `cancelled`. A nested batch is one member.
     pub total: u64,
     /// Members that wait, run or will be retried.
     pub pending: u64,
@@ -48,13 +49,13 @@ pub struct BatchStatus {
 pub enum BatchState {
     /// Its producer is still adding members, so it cannot complete.
     Open,
-    /// Its members are set aside until what it comes after has succeeded.
+    /// Its members are blocked until its dependencies have succeeded.
     Blocked,
     /// It has members that have not ended.
     Running,
     /// Every member has succeeded.
     Succeeded,
-    /// It is complete, and not every member succeeded; or its producer abandoned it.
+    /// It is complete and not every member succeeded, or its producer abandoned it.
     Failed,
     /// It was cancelled. It is complete once no member is pending.
     Cancelled,

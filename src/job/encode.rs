@@ -208,13 +208,13 @@ fn links_of(job: &NewJob, config: &Config, now: f64, stamp: &str) -> Result<Link
     let Some(follower) = &job.on_death else { return Ok((after, None)) };
     let is_linked = follower.batch.is_some() || !follower.after.is_empty();
     if is_linked || follower.when != When::Now || follower.options.expires_in.is_some() {
-        let message = "a job to enqueue on death may have no delay, expiry, batch or dependency";
+        let message = "an on_death job may have no delay, expiry, batch or dependency";
         return Err(Error::invalid_job(message));
     }
     let id = random_id(config.dialect);
     let Encoded { id, payload, queue, class, extras, .. } =
         encode(follower, id, config, now, stamp)
-            .map_err(|error| error.context("the job to enqueue on death"))?;
+            .map_err(|error| error.context("the on_death job"))?;
     let (class, queue) = (class.to_owned(), queue.to_owned());
     Ok((after, Some(Box::new(Follower { id, class, queue, job: payload, extras }))))
 }

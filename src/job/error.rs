@@ -67,24 +67,25 @@ impl JobError {
         Self::new(Verdict::RetryIn(bounded(wait)), "JobError", reason)
     }
 
-    /// Runs the job again later. This is no failure, and costs no attempt.
+    /// Runs the job again later. This is not a failure, and does not use an attempt.
     pub fn snooze(wait: Duration) -> Self {
         Self::new(Verdict::Snooze(bounded(wait)), "JobError", "snoozed")
     }
 
-    /// Holds back the job's whole [group](crate::Job::group) across the fleet, as after an HTTP 429.
-    /// The job goes to the front of its group, at no cost in attempts, and those already running go
-    /// on. A longer hold stands. For a job without a group this is a [`snooze`](Self::snooze).
+    /// Holds back the job's whole [group](crate::Job::group) across the fleet, as after an HTTP
+    /// 429. The job goes to the front of its group without using an attempt, and jobs that are
+    /// already running go on. If the group is already held for longer, that hold stays. For a job
+    /// without a group this is a [`snooze`](Self::snooze).
     ///
-    /// The job's [`expires_in`](crate::JobOptions::expires_in) still applies. Once it has done
-    /// nothing but hold for a day, each further hold is a [`retry_in`](Self::retry_in) instead.
+    /// The job's [`expires_in`](crate::JobOptions::expires_in) still applies. If the job has done
+    /// nothing but hold for a day, each further hold counts as a [`retry_in`](Self::retry_in).
     pub fn hold_group(wait: Duration) -> Self {
         Self { holds_group: true, ..Self::snooze(wait) }
     }
 
-    /// Puts the job back at the front of its queue, at no cost in attempts. It is for a handler that
-    /// sees [`Context::is_shutting_down`](crate::Context::is_shutting_down); at any other time the
-    /// job starts again at once.
+    /// Puts the job back at the front of its queue, without using an attempt. It is for a handler
+    /// that sees [`Context::is_shutting_down`](crate::Context::is_shutting_down); at any other time
+    /// the job starts again at once.
     pub fn hand_back() -> Self {
         Self::new(Verdict::HandBack, "JobError", "handed back")
     }
@@ -102,12 +103,6 @@ impl JobError {
     /// The text that is stored with the job.
     pub fn message(&self) -> &str {
         &self.message
-    }
-
-    /// Whether this is a [`snooze`](Self::snooze), which middleware that reports failures should
-    /// pass over.
-    pub fn is_snooze(&self) -> bool {
-        matches!(self.verdict, Verdict::Snooze(_))
     }
 
     /// The error that this was made from by [`with_causes`](crate::WithCauses) or

@@ -71,7 +71,7 @@ pub use workflow::{Workflow, WorkflowStep};
 pub(crate) const DEFAULT_QUEUE: &str = "default";
 pub(crate) const DEFAULT_RETRIES: u32 = 25;
 
-/// The data of one kind of job. Its handler is registered apart, on the
+/// The data of one kind of job. Its handler is registered separately, on the
 /// [`Runner`](crate::Runner), so a program that only enqueues links no worker code.
 ///
 /// The stored arguments follow the type's shape: a struct with named fields is `[{…}]`, a tuple

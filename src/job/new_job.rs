@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::text::Printable;
 use crate::time;
 
-/// A job with everything that one enqueue can say about it, for
+/// A job with its options, its time and its links to other jobs, ready for
 /// [`Client::push`](crate::Client::push).
 ///
 /// ```
@@ -148,7 +148,7 @@ impl NewJob {
         })
     }
 
-    /// Sets these options, over those that the job already has.
+    /// Sets these options. Those that `options` leaves unset stay as they were.
     pub fn options(mut self, options: JobOptions) -> Self {
         self.set_options(options);
         self
@@ -171,22 +171,23 @@ impl NewJob {
         self
     }
 
-    /// Sets the job aside until the tracked job or the batch with this id has succeeded, and cancels
-    /// it if that ends otherwise. The job is [tracked](JobOptions::track). Call this once for each
-    /// of up to 1,000 ids, which must be known by the time the job is stored.
+    /// Blocks the job until the tracked job or the batch with this id has succeeded. If that one
+    /// fails or is cancelled, this job is cancelled. The job is [tracked](JobOptions::track). Call
+    /// this once for each of up to 1,000 ids, which must be known by the time the job is stored.
     pub fn after(mut self, id: impl Into<String>) -> Self {
         self.after.push(id.into());
         self.options.track = true;
         self
     }
 
-    /// Runs the job once all that it comes [after](Self::after) has ended, in whatever way.
+    /// Runs the job once its [dependencies](Self::after) have ended, even if they did not succeed.
     pub fn even_if_failed(mut self) -> Self {
         self.even_if_failed = true;
         self
     }
 
-    /// Enqueues `follower` in the very step in which this job goes to `dead` or is discarded.
+    /// Enqueues `follower` when this job goes to `dead` or is discarded. Both happen in one atomic
+    /// step.
     ///
     /// It travels within this job, and counts towards its size. It is not [unique](crate::Unique)
     /// even if its type is, and may have no delay, expiry, batch or dependency.
@@ -221,13 +222,13 @@ impl NewJob {
         self
     }
 
-    /// As [`set_meta`](Self::set_meta), in a chain.
+    /// Like [`set_meta`](Self::set_meta), but returns the job so that calls can be chained.
     pub fn with_meta(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.set_meta(key, value);
         self
     }
 
-    /// As [`options`](Self::options), for middleware, which has the job by reference.
+    /// Like [`options`](Self::options), but changes the job in place, as middleware has to.
     pub fn set_options(&mut self, options: JobOptions) {
         self.options = options.over(std::mem::take(&mut self.options));
     }

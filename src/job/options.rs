@@ -65,8 +65,8 @@ impl JobOptions {
         self
     }
 
-    /// Sends the job to `dead`, unrun, if its first attempt has not started this long after it
-    /// fell due. An attempt that shutdown hands back counts as not started.
+    /// Sends the job to `dead` without running it, if its first attempt has not started this long
+    /// after it fell due. An attempt that shutdown hands back counts as not started.
     pub fn expires_in(mut self, wait: Duration) -> Self {
         self.expires_in = Some(bounded(wait));
         self
@@ -85,8 +85,8 @@ impl JobOptions {
         self
     }
 
-    /// As [`track`](Self::track), keeping the status this long after the job has ended, and at
-    /// least a second.
+    /// Like [`track`](Self::track), but keeps the status for this long after the job has ended. The
+    /// minimum is one second.
     pub fn track_for(mut self, retention: Duration) -> Self {
         self.keep_for = Some(bounded(retention));
         self.track()

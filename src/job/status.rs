@@ -184,7 +184,7 @@ impl Status {
         if self.state != JobState::Succeeded {
             let error = self.error.iter().map(|error| format!(": {}", Printable(error)));
             let (state, error) = (self.state, error.collect::<String>());
-            let message = format!("job {id} has no result, for its state is {state}{error}");
+            let message = format!("job {id} has no result, because its state is {state}{error}");
             return Err(Error::new(ErrorKind::NoResult, message));
         }
         serde_json::from_str(self.result_json().unwrap_or("null")).map_err(|error| {

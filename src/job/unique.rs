@@ -45,9 +45,9 @@ impl Unique {
         self
     }
 
-    /// A duplicate gives its arguments to the job that is there. An attempt that has already
-    /// begun keeps the arguments it began with, so together with `until_finished`, those that
-    /// arrive during a successful run are dropped.
+    /// A duplicate gives its arguments to the job that is there. A running attempt keeps the
+    /// arguments that it began with. So with `until_finished`, arguments that arrive during a
+    /// successful run are never used.
     pub fn newest_wins(mut self) -> Self {
         self.newest_wins = true;
         self

@@ -156,10 +156,7 @@ fn suspects_do_not_wait_for_each_other_to_finish() {
         let node = tasks.runner(&redis.url()).threads(61).start().unwrap();
         wait_for_processed(&redis, 5);
         tasks.wait_for_running(suspects as usize);
-        assert_contains(
-            node.health().last_warning.unwrap(),
-            "is a suspect, having been held through",
-        );
+        assert_contains(node.health().last_warning.unwrap(), "is a suspect, because");
 
         tasks.release_all();
         wait_for_processed(&redis, 5 + suspects);

@@ -2,8 +2,8 @@
 
 use reverk::testing::{self, Harness};
 use reverk::{
-    Backoff, Config, Context, Job, JobError, JobOptions, JobResult, JobState, NewJob, Outcome,
-    Rate, Runner, Unique,
+    Backoff, Config, Context, Fate, Job, JobError, JobOptions, JobResult, JobState, NewJob,
+    Outcome, Rate, Runner, Unique,
 };
 use serde::{Deserialize, Serialize};
 
@@ -167,15 +167,16 @@ fn draining_a_job_that_enqueues_itself_for_ever_is_an_error() {
 
 #[test]
 fn middleware_can_tell_a_snooze_from_a_failure() {
-    let snoozes = Log::new();
-    let record = snoozes.writer();
-    let runner = runner()
-        .middleware(move |_, next| next.run().inspect_err(|error| record(error.is_snooze())));
+    let fates = Log::new();
+    let record = fates.writer();
+    let runner = runner().middleware(move |context, next| {
+        next.run().inspect_err(|error| record(error.fate(context)))
+    });
     let harness = Harness::new(runner).unwrap();
     for step in [Step::Snooze, Step::Fail, Step::Discard] {
         harness.run(&step).unwrap();
     }
-    assert_eq!(snoozes.all(), [true, false, false]);
+    assert_eq!(fates.all(), [Fate::Snooze, Fate::Retry, Fate::Discard]);
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn every_value_survives_enqueue_schedule_retry_and_reap() {
 
         let seen = Log::new();
         let record = seen.writer();
-        let runner = Runner::new(fleet.config()).dialect(dialect).heartbeat(ms(2000));
+        let runner = Runner::new(fleet.config().dialect(dialect)).heartbeat(ms(2000));
         let runner = runner.register(move |One(value): One<Any>, context: &Context| {
             record(format!("{value:?}"));
             if context.attempt() == 1 { Err(JobError::retry("once")) } else { Ok(()) }

@@ -26,7 +26,7 @@ use crate::text::{Printable, cut};
 ///
 /// The expression has five fields (minute, hour, day, month, weekday), or six with seconds first,
 /// and may end in a time zone. It may also be an interval, such as `@every 90m`. After downtime,
-/// one job stands for all the missed ticks.
+/// one job is enqueued for all the missed ticks.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Cron {
@@ -44,7 +44,7 @@ impl Cron {
         Self::with(expression.into(), NewJob::of(job))
     }
 
-    /// As [`new`](Self::new), for a job by class name.
+    /// Like [`new`](Self::new), for a job that has no Rust type.
     pub fn untyped(expression: impl Into<String>, job: NewJob) -> Self {
         Self::with(expression.into(), Ok(job))
     }

@@ -64,7 +64,7 @@ pub enum Event {
         /// The job.
         job: JobSummary,
     },
-    /// A tracked job has been cancelled: its handler has stopped, or it was dropped before it started.
+    /// A job has been cancelled. Its handler has stopped, or the node dropped it before it started.
     #[non_exhaustive]
     JobCancelled {
         /// The job.

@@ -18,8 +18,8 @@ pub struct Shutdown {
     /// background, until they return or the process ends. After `wait_for_signal`, which expects
     /// the process to exit, they have been handed back instead.
     pub still_running: Vec<RunningJob>,
-    /// Whether the node has left Redis. If not, and it does not get to later, a peer's reaper
-    /// recovers whatever it held.
+    /// Whether the node has left Redis. If it never does, another node recovers the jobs that it
+    /// held.
     pub is_deregistered: bool,
     /// Events that listeners never got, because they were still behind at the shutdown timeout.
     pub missed_events: u64,

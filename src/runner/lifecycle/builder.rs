@@ -10,15 +10,15 @@ use super::handle::Handle;
 use super::plan::Plan;
 use super::start;
 use crate::client::{Backend, Enqueued, NextEnqueue};
-use crate::config::{Config, DeadLimits, Dialect, Rate, Settings, Variables};
+use crate::config::{Config, DeadLimits, Rate, Settings, Variables};
 use crate::error::Result;
 use crate::job::{ErrorChain, Job, JobResult, NewJob, WithCauses};
 use crate::runner::common::Event;
 use crate::runner::pool::{Context, Executor, Next};
 use crate::time::bounded;
 
-/// A node that runs jobs: its settings and handlers, until [`start`](Self::start) turns it into
-/// threads. Mistakes in either are reported by the start.
+/// A builder for a node that runs jobs. Give it settings and handlers, and then call
+/// [`start`](Self::start) or `run_until_signal`, which report any mistake in them.
 #[must_use = "a runner does nothing until it is started"]
 pub struct Runner {
     plan: Plan,
@@ -48,24 +48,9 @@ impl Runner {
         self
     }
 
-    /// See [`Config::redis_url`].
-    pub fn redis_url(self, url: impl Into<String>) -> Self {
-        self.configure(|config| config.redis_url(url))
-    }
-
     /// See [`Config::namespace`].
     pub fn namespace(self, namespace: impl Into<String>) -> Self {
         self.configure(|config| config.namespace(namespace))
-    }
-
-    /// See [`Config::shards`].
-    pub fn shards(self, shards: usize) -> Self {
-        self.configure(|config| config.shards(shards))
-    }
-
-    /// See [`Config::dialect`].
-    pub fn dialect(self, dialect: Dialect) -> Self {
-        self.configure(|config| config.dialect(dialect))
     }
 
     /// The number of worker threads, from 1 to 4096. The default is 10.
@@ -145,8 +130,9 @@ impl Runner {
         self
     }
 
-    /// Lets peers take this node for dead once it has had no connection to Redis for this long, from
-    /// 100 ms, instead of waiting for its key to expire. A frozen node keeps its whole lifetime.
+    /// Lets peers take this node for dead once it has had no connection to Redis for this long,
+    /// from 100 ms, instead of waiting for its key to expire. A frozen node keeps its connections,
+    /// so it is still taken for dead only after two heartbeats.
     ///
     /// It is off by default, because a live node that is cut off for as long has its jobs run twice.
     pub fn disconnect_grace(mut self, grace: Duration) -> Self {
@@ -160,7 +146,7 @@ impl Runner {
         self
     }
 
-    /// A fixed id in place of a generated one. The node then takes its own leftovers back as it
+    /// A fixed id in place of a generated one. The node then recovers its predecessor's jobs as it
     /// starts, and does not start while a live node has the id.
     pub fn node_id(mut self, id: impl Into<String>) -> Self {
         self.plan.settings.node_id = Some(id.into());
@@ -213,7 +199,7 @@ impl Runner {
         self
     }
 
-    /// As [`register`](Self::register), for a handler that takes shared state first, such as a
+    /// Like [`register`](Self::register), for a handler that takes shared state first, such as a
     /// method of your application's type.
     pub fn register_with<S: Send + Sync + 'static, J: Job + 'static>(
         self,
@@ -224,7 +210,7 @@ impl Runner {
         self.register(move |job, context| handler(&state, job, context))
     }
 
-    /// As [`register`](Self::register), for a handler that returns an error of its own, such as
+    /// Like [`register`](Self::register), for a handler that returns an error of its own, such as
     /// `anyhow::Result<()>` or a boxed error. An error retries the job, and keeps its causes.
     pub fn register_fallible<J: Job + 'static, E: ErrorChain<Kind>, Kind>(
         self,
@@ -233,7 +219,7 @@ impl Runner {
         self.register(move |job, context| handler(job, context).with_causes())
     }
 
-    /// As [`register_fallible`](Self::register_fallible), with shared state.
+    /// Like [`register_fallible`](Self::register_fallible), with shared state.
     pub fn register_fallible_with<
         S: Send + Sync + 'static,
         J: Job + 'static,
@@ -282,7 +268,8 @@ impl Runner {
         self
     }
 
-    /// As [`Client::with_middleware`](crate::Client::with_middleware), for what this node's handlers and cron entries enqueue.
+    /// Like [`Client::with_middleware`](crate::Client::with_middleware), for the jobs that this
+    /// node's handlers and cron entries enqueue.
     pub fn enqueue_middleware(
         mut self,
         middleware: impl Fn(&mut [NewJob], NextEnqueue<'_>) -> Result<Vec<Enqueued>>

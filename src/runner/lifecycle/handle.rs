@@ -28,12 +28,13 @@ pub struct Health {
     pub threads: usize,
     /// Jobs being run.
     pub running: usize,
-    /// Those of them that have run on past their timeout.
+    /// Jobs that are still running after their timeout.
     pub stuck: usize,
 }
 
 impl Health {
-    /// Whether the node's key is alive and it can fetch, on at least one shard. Busy or paused is still healthy.
+    /// Whether the node's key is alive and it can fetch, on at least one shard. A busy or paused
+    /// node is healthy.
     pub fn is_healthy(&self) -> bool {
         self.problem.is_none()
     }
@@ -160,7 +161,7 @@ impl Handle {
 
     /// Stops the node: hands back what has not started, gives running jobs the shutdown timeout,
     /// cancels them, and leaves Redis. It returns in bounded time, even if Redis is away or a job
-    /// ignores cancellation. The error says why the node had stopped itself.
+    /// ignores cancellation. If the node had already stopped itself, the error says why.
     pub fn shutdown(&self) -> Result<Shutdown> {
         self.stop().requested.raise();
         self.wait()

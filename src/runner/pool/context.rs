@@ -162,11 +162,13 @@ impl Context<'_> {
     }
 
     /// Saves how far the job has got, for [`resume`](Self::resume) to give back after a retry, a
-    /// deploy or a crash. It also shows that the job is no poison, and clears its count of crashes.
+    /// deploy or a crash. A new value also resets the job's count of crashes, since the job is
+    /// making progress.
     ///
-    /// The value may take up to 1 MiB as JSON. It is gone when the job is, and stays while the job is
-    /// in `dead`. The call returns once Redis has it, and waits out a short outage. If the job has
-    /// passed to another run, the error is [`Superseded`](crate::ErrorKind::Superseded).
+    /// The value may take up to 1 MiB as JSON. It is deleted with the job, and stays while the job
+    /// is in `dead`. The call returns once Redis has it, and waits out a short outage. If the node
+    /// was taken for dead and the job now runs elsewhere, the error is
+    /// [`Superseded`](crate::ErrorKind::Superseded).
     pub fn checkpoint(&self, value: &(impl Serialize + ?Sized)) -> Result<()> {
         self.checkpoint
             .save(&exact_json(value).map_err(|error| unfit_checkpoint("cannot be saved", &error))?)

@@ -111,7 +111,7 @@ impl Executor {
         let (crashes, extras) = (opened.fetched.crashes.count, &opened.held.job.extras);
         if crashes >= POISON_AT {
             let reason = format!(
-                "poison job: {POISON_AT} processes crashed while they held it, and the last crashes point at it"
+                "poison job: {POISON_AT} processes crashed while they held it, and it is the likely cause"
             );
             let ending = opened.into_held(true).refuse("PoisonJob", reason, self.now());
             return Ok(Prepared::Ended(ending));

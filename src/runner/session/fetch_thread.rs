@@ -176,8 +176,8 @@ impl FetchThread {
                     warnings.warn("suspect", || {
                         let job = Named(JobSummary::new(job, &asked.belief.queue));
                         format!(
-                            "{job} is a suspect, having been held through {SUSPECT_AT} or more crashes: such \
-                             jobs are held back to start a moment apart, so that a crash can point at one"
+                            "{job} is a suspect, because {SUSPECT_AT} or more processes crashed while they held it: \
+                             suspects start a moment apart, so that the guilty one can be found"
                         )
                     });
                 }

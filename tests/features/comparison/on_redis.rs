@@ -69,7 +69,10 @@ impl<'a> OnRedis<'a> {
             }
         };
         let url = format!("redis://{user}:secret@{}", self.redis.address());
-        let runner = self.runner().redis_url(url).register_untyped(CLASS, handler);
+        let runner = self
+            .runner()
+            .configure(|config| config.redis_url(url))
+            .register_untyped(CLASS, handler);
         // Under a limit, a node prefetches nothing.
         let runner = if self.is_bulk { runner } else { runner.limit("default", 1) };
         let node = runner.on_event(events.writer()).start().unwrap();

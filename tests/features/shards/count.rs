@@ -8,7 +8,7 @@ use super::*;
 /// What a producer, an admin and a node with this count are told.
 fn refusals(fleet: &Fleet, shards: usize) -> [Error; 3] {
     let admin = Admin::new(fleet.config().shards(shards)).unwrap();
-    let node = fleet.runner().shards(shards).start();
+    let node = fleet.runner().configure(|config| config.shards(shards)).start();
     [admin.client().push(note("x")).unwrap_err(), admin.totals().unwrap_err(), node.unwrap_err()]
 }
 

@@ -21,7 +21,7 @@ fn sharded() -> Fleet {
 }
 
 fn runner(fleet: &Fleet) -> Runner {
-    fleet.runner().shards(SHARDS)
+    fleet.runner().configure(|config| config.shards(SHARDS))
 }
 
 /// Starts a node whose queues are empty, and waits until it watches them all.

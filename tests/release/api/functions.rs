@@ -1,4 +1,5 @@
-//! Every public function of the release, with its signature. The compiler is the test.
+//! Every public function of the release that the changelog does not remove, with its signature.
+//! The compiler is the test.
 
 #![allow(dead_code, clippy::type_complexity, clippy::extra_unused_lifetimes)]
 
@@ -94,7 +95,6 @@ fn job_error() {
     let _: fn(u8) -> JobError = JobError::dead;
     let _: fn(u8) -> JobError = JobError::discard;
     let _: fn(&JobError) -> &str = JobError::message;
-    let _: fn(&JobError) -> bool = JobError::is_snooze;
 }
 
 fn job_options<'a>() {
@@ -180,9 +180,7 @@ fn runner<'a>() {
     let _: fn(Config) -> Runner = Runner::new;
     let _: fn() -> Result<Runner> = Runner::from_env;
     let _: fn(Runner, fn(Config) -> Config) -> Runner = Runner::configure;
-    let _: fn(Runner, &'a str) -> Runner = Runner::redis_url;
     let _: fn(Runner, &'a str) -> Runner = Runner::namespace;
-    let _: fn(Runner, Dialect) -> Runner = Runner::dialect;
     let _: fn(Runner, usize) -> Runner = Runner::threads;
     let _: fn(Runner, Vec<&'a str>) -> Runner = Runner::queues;
     let _: fn(Runner, Vec<(&'a str, u32)>) -> Runner = Runner::weighted_queues;

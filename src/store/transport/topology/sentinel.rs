@@ -165,7 +165,10 @@ impl Sentinels {
 fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
     let spawned = thread::Builder::new().name("reverk-sentinel".to_owned()).spawn(work);
     spawned.map(drop).map_err(|error| {
-        Error::new(ErrorKind::Unavailable, format!("no thread to ask the Sentinels on: {error}"))
+        Error::new(
+            ErrorKind::Unavailable,
+            format!("cannot start a thread to ask the Sentinels: {error}"),
+        )
     })
 }
 
