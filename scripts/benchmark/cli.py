@@ -133,7 +133,7 @@ def _run(options):
             return _prepare(cases)
         results = _measure(cases, options.rounds, options.scale)
         _save(results, "partial" if options.only or options.scale != 1 else "results")
-    print(f"\n{report.markdown(results)}")
+    print(f"\n{report.markdown(results)}\n\n{report.verdicts(results)}")
     if results["failures"]:
         raise BenchError("measurements failed:\n" + "\n".join(results["failures"]))
     if options.write_docs:

@@ -66,14 +66,16 @@ def _figures_table(results, subject, names):
 
 def markdown(results):
     versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
-    verdicts = list(judge(TARGETS, medians(results)))
     parts = [
         f"- Command: `{results['command']}`\n- Rounds: {results['rounds']}\n"
         f"- Hardware: {results['hardware']}\n- Versions: {versions}",
         *(_figures_table(results, each, names) for each in SUBJECTS for names in each.TABLES),
-        _table(["What", "Target", "Measured", "Verdict"], verdicts),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def verdicts(results: dict) -> str:
+    return _table(["What", "Target", "Measured", "Verdict"], list(judge(TARGETS, medians(results))))
 
 
 def rewrite_page(page, chart_name, results):

@@ -38,7 +38,7 @@ TABLES = [
     ]
 ]
 
-JOBS, JOBS_PER_KEY = 40_000, 40
+JOBS, JOBS_PER_KEY = 30_000, 40
 # Each kind's floor, and how many times that floor it may cost.
 BOUNDS = {
     "tracked": ("tracked", 2),

@@ -27,7 +27,7 @@ FIGURES = {
 }
 TABLES = [["jobs_per_s", "redis_us_per_enqueue", "redis_us_per_job", "peak_mib"]]
 
-BACKLOG = 500_000
+BACKLOG = 400_000
 
 
 def enqueue(command, jobs):

@@ -14,7 +14,8 @@ for _, node in ipairs(call('HKEYS', held)) do
   if call('EXISTS', in_progress_key(queue, node)) == 1 then return false end
 end
 
-call('DEL', held, key('reverk:lent', queue), key('reverk:declared', queue), key('reverk:large', queue), control_keys(queue))
+call('DEL', held, key('reverk:lent', queue), key('reverk:declared', queue), key('reverk:large', queue))
+call('DEL', control_keys(queue))
 call('DEL', key('reverk:rate-log', queue), key('reverk:grouped', queue), key('reverk:group-holds', queue))
 -- A queue that is named like a date shares its counters with that day.
 if not string.match(queue, '^%d%d%d%d%-%d%d%-%d%d$') then
