@@ -29,7 +29,7 @@ local function holder_of(job, step)
   return hooks.ask('holder', job)
 end
 
--- Each duplicate gets its `holder`, and may leave another job in its place.
+-- Each duplicate gets its `holder`, and may leave another job in its place. The rest get a `position`.
 local function sort_out_duplicates(list, step)
   local given, new, duplicates = {}, {}, {}
   for _, job in ipairs(list) do given[#given + 1] = job.may_have_record and job.id or nil end
@@ -42,7 +42,7 @@ local function sort_out_duplicates(list, step)
       stored = not job.dead_twin and hooks.ask('stand_in', job, step[job.holder] or records.get(job.holder))
       stored = stored and not holder_of(stored, step) and stored
     end
-    if stored then new[#new + 1], step[stored.id or ''] = stored, stored end
+    if stored then new[#new + 1], step[stored.id or ''], stored.position = stored, stored, #new + 1 end
   end
   return new, duplicates
 end

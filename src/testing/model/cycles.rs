@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::State;
 use super::record::{Key, refusal};
 use crate::error::Result;
+use crate::job::JobState;
 
 const LONGEST_WALK: usize = 1000;
 /// How far into a sequence a walk looks.
@@ -13,23 +14,40 @@ const FIRST_JOBS: usize = 50;
 impl State {
     pub(super) fn refuse_cycle(&self, key: Key) -> Result<()> {
         let record = &self[key];
-        let holds_others_up = record.parent.is_some() || !record.after.is_empty();
-        if holds_others_up && self.waits_for(key, key, false) {
+        if record.parent.is_none() && record.after.is_empty() {
+            return Ok(());
+        }
+        let awaited = self.all_awaited_by(key, false);
+        // A callback that has yet to join this job's sequence would do so behind it.
+        let joins_behind = |other: &Key| {
+            let other = &self[*other];
+            let is_outside = other.state() == JobState::Blocked && !other.is_in_sequence;
+            is_outside && record.is_in_sequence && other.extras.sequence == record.extras.sequence
+        };
+        if self.holds_up_any(key, &awaited) || awaited.iter().any(joins_behind) {
             let id = &record.status.id;
             return Err(refusal(format!("it would make a cycle: {id} would wait for itself")));
         }
         Ok(())
     }
 
-    /// Whether `waiter` cannot end before `key`, or a batch around it, has. `with_kept` takes kept jobs to have returned.
-    pub(super) fn waits_for(&self, waiter: Key, key: Key, with_kept: bool) -> bool {
+    /// Whether `waiter` cannot end before `key` has, once the jobs that are kept have returned.
+    pub(super) fn waits_for(&self, waiter: Key, key: Key) -> bool {
+        self.holds_up_any(key, &self.all_awaited_by(waiter, true))
+    }
+
+    fn holds_up_any(&self, key: Key, others: &HashSet<Key>) -> bool {
+        self.and_batches_around(key).any(|it| others.contains(&it))
+    }
+
+    fn all_awaited_by(&self, waiter: Key, with_kept: bool) -> HashSet<Key> {
         let (mut seen, mut unvisited) = (HashSet::new(), vec![waiter]);
         while let Some(other) = unvisited.pop().filter(|_| seen.len() < LONGEST_WALK) {
             if !self[other].is_ended() || with_kept && self[other].may_return {
                 unvisited.extend(self.awaited_by(other, with_kept).filter(|it| seen.insert(*it)));
             }
         }
-        self.and_batches_around(key).any(|it| seen.contains(&it))
+        seen
     }
 
     fn awaited_by(&self, key: Key, with_kept: bool) -> impl Iterator<Item = Key> {
@@ -40,8 +58,7 @@ impl State {
             .iter()
             .flat_map(move |it| if with_kept { &it.members } else { &it.pending });
         let members = members.take(LONGEST_WALK).flat_map(|it| self.callbacks_of(*it).chain([*it]));
-        // Where a job that is out of its sequence will stand is still open.
-        let is_in_line = self[key].is_in_sequence || !with_kept;
+        let is_in_line = self[key].is_in_sequence;
         dependencies.chain(members).chain(self.ahead_in_sequence(key).filter(move |_| is_in_line))
     }
 

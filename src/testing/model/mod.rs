@@ -10,6 +10,7 @@ mod clock;
 mod cycles;
 mod dependency;
 mod lifecycle;
+mod lines;
 mod queues;
 mod record;
 mod sequence;
@@ -21,8 +22,8 @@ use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
 use self::clock::Clock;
+use self::lines::Queues;
 pub(super) use self::queues::Horizon;
-use self::queues::Queues;
 pub(super) use self::record::{Key, Record};
 use crate::config::Settings;
 

@@ -1,11 +1,11 @@
 //! Which job runs next: the runner's queues, their groups' turns, holds and limits.
 
-use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use super::State;
+use super::lines::Line;
 use super::record::{Key, Slot};
-use crate::config::{Rate, Settings};
+use crate::config::Rate;
 use crate::job::JobState;
 
 /// How far to look for the next job.
@@ -14,45 +14,6 @@ pub(in crate::testing) enum Horizon {
     /// To any time, but only among jobs that have not run, and groups that are not held back.
     FreshJobs,
     Until(Duration),
-}
-
-#[derive(Default)]
-pub(super) struct Queues {
-    pub settings: Settings,
-    queues: HashMap<String, Queue>,
-    /// Jobs that have run, until the time comes at which they join their lines again.
-    postponed: BTreeMap<Slot, Key>,
-    serial: i64,
-}
-
-#[derive(Default)]
-struct Queue {
-    /// A line for each group, and one for the jobs that have none.
-    lines: HashMap<Option<String>, Line>,
-    /// The first job of each line, by when that line may go.
-    turns: BTreeMap<Slot, Key>,
-    starts: Vec<Duration>,
-}
-
-#[derive(Default)]
-struct Line {
-    jobs: BTreeMap<Slot, Key>,
-    turn: Option<Slot>,
-    /// A group that has had its turn goes to the back.
-    last_turn: Slot,
-    held_until: Duration,
-    starts: Vec<Duration>,
-}
-
-impl Queues {
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, ..Self::default() }
-    }
-
-    fn slot_at(&mut self, time: Duration) -> Slot {
-        self.serial += 1;
-        (time, self.serial)
-    }
 }
 
 impl State {

@@ -17,8 +17,7 @@ impl State {
     /// waits for it: then it goes just ahead of that one.
     pub(super) fn join_sequence_late(&mut self, key: Key) {
         if !self[key].is_in_sequence {
-            let waiter =
-                self.ahead_in_sequence(key).position(|other| self.waits_for(other, key, true));
+            let waiter = self.ahead_in_sequence(key).position(|other| self.waits_for(other, key));
             self.join_before(key, waiter);
         }
     }

@@ -403,6 +403,8 @@ fn unknown_ids_and_cycles_are_refused(world: &World) {
         assert_eq!(error.kind(), ErrorKind::InvalidJob);
         assert!(error.to_string().contains(cause), "{error}");
     }
+    let too_late = client.push_all([act("x").after("later"), named("later")]).unwrap_err();
+    assert_contains(too_late, "no tracked job or batch has the id later");
     let round = [named("y").after(inner.id()), act("x").in_batch(inner.id()).after("y")];
     assert!(client.push_all(round).unwrap_err().to_string().contains("cycle"));
     world.push(act("fine").in_batch(outer.id()).after(inner.id()));

@@ -11,14 +11,12 @@ local dependant = {}
 local NEXT_SHOWN = 60
 
 function dependant.refuse(list, step)
-  local position = {}
-  for i, job in ipairs(list) do position[job] = i end
-  for i, job in ipairs(list) do
+  for _, job in ipairs(list) do
     records.load(job.after)
     for _, id in ipairs(job.after) do
       if id == job.id then return 'it would make a cycle: ' .. id .. ' comes after itself' end
       local earlier = step[id] or records.get(id)
-      local is_later = earlier and (position[earlier] or 0) > i
+      local is_later = step[id] and (earlier.position or 0) > (job.position or 0)
       if not job.stands_for and (not earlier or not earlier.track or is_later) then
         return 'no tracked job or batch has the id ' .. id
       end
