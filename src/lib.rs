@@ -71,9 +71,9 @@ pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "cron")]
 pub use job::Cron;
 pub use job::{
-    Backoff, BatchMember, BatchState, BatchStatus, ErrorChain, Fate, IntoJob, Job, JobError,
-    JobOptions, JobRecord, JobResult, JobState, NewJob, Outcome, Progress, Status, Unique,
-    WithCauses,
+    Attempt, Backoff, BatchMember, BatchState, BatchStatus, ErrorChain, Fate, IntoJob, Job,
+    JobError, JobOptions, JobRecord, JobResult, JobState, NewJob, Outcome, Progress, Status,
+    Unique, WithCauses,
 };
 pub use runner::{
     Cancelled, Context, Event, Handle, Health, JobSummary, Next, Runner, Shutdown, ThreadState,

@@ -31,6 +31,7 @@ mod orphans;
 mod overview;
 mod queues;
 mod quiet;
+mod repair;
 mod selection;
 mod sequences;
 mod server;

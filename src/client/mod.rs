@@ -303,10 +303,11 @@ fn step_length(jobs: &[Encoded<'_>]) -> usize {
     let fits = |job: &&Encoded<'_>| {
         let links = job.extras.as_ref().map_or(0, |extras| {
             let has_keys = extras.goes_by_id();
-            extras.after.len() + usize::from(has_keys)
+            extras.after.len() + job.tags.len() + usize::from(has_keys)
         });
         bytes += job.payload.len() + links * LINK_BYTES;
-        bytes <= STEP_BYTES
+        // A job that replaces another is a step of its own.
+        bytes <= STEP_BYTES && !job.is_replacing
     };
     jobs.iter().take(STEP_JOBS).take_while(fits).count().max(1)
 }

@@ -6,12 +6,13 @@ use super::extras::{Extras, Follower};
 use super::fields::{Fields, MAX_DEPTH, is_deeper_than, json};
 use super::ids::{ID_BYTES, new_id, random_bytes, random_id};
 use super::links::checked_dependencies;
-use super::{DEFAULT_RETRIES, Lock, NewJob, Stored, When};
+use super::{DEFAULT_RETRIES, Lock, NewJob, Stored, When, tags};
 use crate::config::{Config, Dialect, names};
 use crate::error::{Error, ErrorKind, Result};
 use crate::time::millis;
 
 /// A job ready to be stored.
+#[derive(Clone)]
 pub(crate) struct Encoded<'a> {
     pub id: String,
     pub payload: String,
@@ -24,6 +25,10 @@ pub(crate) struct Encoded<'a> {
     pub extras: Option<Box<Extras>>,
     /// Whether the caller chose the id.
     pub has_chosen_id: bool,
+    /// Whether it takes the place of a job that has that id.
+    pub is_replacing: bool,
+    /// The tags that it is found by.
+    pub tags: Vec<String>,
     /// Whether it was written elsewhere, as by an export.
     pub is_imported: bool,
     /// Whether a later job of the same call comes after it.
@@ -71,26 +76,24 @@ fn encode<'a>(
 ) -> Result<Encoded<'a>> {
     names::check_queue(job.queue())?;
     check_size(job, job.args.len(), config)?;
-    if is_deeper_than(&job.args, MAX_DEPTH - 1) {
-        let class = &job.class;
-        return Err(Error::invalid_job(format!(
-            "{class} is nested more than {MAX_DEPTH} levels deep"
-        )));
-    }
+    check_depth(job, &job.args)?;
     if cfg!(debug_assertions) {
         job.check_reads_back()?;
     }
     if let Some(id) = &job.id {
         names::check("job id", id)?;
+    } else if job.is_replacing {
+        return Err(Error::invalid_job("a job needs an id in order to replace another"));
     }
+    tags::check(&job.options.tags)?;
     let links = links_of(job, config, now, stamp)?;
-    let (id, payload, extras) = match &job.original {
+    let (id, payload, extras, tags) = match &job.original {
         None => {
             let id = job.id.clone().unwrap_or(id);
             let mut extras = Extras::default();
             add_options(&mut extras, job, links, now);
             let payload = fresh(job, &id, &extras, config.dialect, stamp);
-            (id, payload, extras)
+            (id, payload, extras, job.options.tags.clone())
         }
         Some(original) => adopted(job, original, id, links, config.dialect, now)?,
     };
@@ -106,6 +109,8 @@ fn encode<'a>(
         class: &job.class,
         extras: extras.for_effects(),
         has_chosen_id: job.id.is_some(),
+        is_replacing: job.is_replacing,
+        tags,
         is_imported: job.original.is_some(),
         is_awaited: false,
         former_digest: (job.options.unique.as_ref())
@@ -149,6 +154,9 @@ fn fresh(job: &NewJob, id: &str, extras: &Extras, dialect: Dialect, stamp: &str)
     if let Some(skip) = job.options.skip_dead {
         text.extend([",\"dead\":", &json(&!skip)]);
     }
+    if !job.options.tags.is_empty() {
+        text.extend([",\"tags\":", &json(&job.options.tags)]);
+    }
     if let Some(extras) = extras.to_json() {
         text.extend([",\"reverk\":", &extras]);
     }
@@ -164,7 +172,7 @@ fn adopted(
     links: Links,
     dialect: Dialect,
     now: f64,
-) -> Result<(String, String, Extras)> {
+) -> Result<(String, String, Extras, Vec<String>)> {
     let mut stored = Stored::parse(original.as_bytes()).map_err(Error::invalid_job)?;
     if dialect == Dialect::Verk {
         stored.convert_to_verk();
@@ -196,7 +204,9 @@ fn adopted(
         // Lua would round a long number, and features find their job by its id.
         stored.fields.set("jid", &id);
     }
-    Ok((id, stored.into_promoted(now), extras))
+    stored.add_tags(&job.options.tags);
+    let tags = stored.indexed_tags();
+    Ok((id, stored.into_promoted(now), extras, tags))
 }
 
 /// What a job comes after, and what follows its death.
@@ -210,6 +220,9 @@ fn links_of(job: &NewJob, config: &Config, now: f64, stamp: &str) -> Result<Link
     if is_linked || follower.when != When::Now || follower.options.expires_in.is_some() {
         let message = "an on_death job may have no delay, expiry, batch or dependency";
         return Err(Error::invalid_job(message));
+    }
+    if follower.is_replacing {
+        return Err(Error::invalid_job("a job to enqueue on death cannot replace another"));
     }
     let id = random_id(config.dialect);
     let Encoded { id, payload, queue, class, extras, .. } =
@@ -260,7 +273,14 @@ fn check_key(what: &str, key: Option<&str>) -> Result<()> {
     }
 }
 
-fn check_size(job: &NewJob, bytes: usize, config: &Config) -> Result<()> {
+pub(super) fn check_depth(job: &NewJob, args: &str) -> Result<()> {
+    if !is_deeper_than(args, MAX_DEPTH - 1) {
+        return Ok(());
+    }
+    Err(Error::invalid_job(format!("{} is nested more than {MAX_DEPTH} levels deep", job.class)))
+}
+
+pub(super) fn check_size(job: &NewJob, bytes: usize, config: &Config) -> Result<()> {
     if bytes <= config.max_job_bytes {
         return Ok(());
     }

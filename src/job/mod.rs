@@ -23,8 +23,10 @@ mod options;
 pub(crate) mod poison;
 mod portable;
 mod record;
+mod repair;
 mod status;
 mod stored;
+mod tags;
 mod type_policy;
 mod unique;
 pub(crate) mod unreadable;
@@ -60,8 +62,12 @@ pub use new_job::{IntoJob, NewJob};
 pub use options::JobOptions;
 pub(crate) use poison::{CrashRecord, LastCrash, POISON_AT, SUSPECT_AT};
 pub use record::JobRecord;
-pub(crate) use status::{DEFAULT_RETENTION, MAX_RESULT_BYTES, MIN_RETENTION, Report, unknown_job};
-pub use status::{JobState, Progress, Status};
+pub(crate) use repair::{cannot_replace, with_args};
+pub use status::{Attempt, JobState, Progress, Status};
+pub(crate) use status::{
+    DEFAULT_RETENTION, INTERRUPTED, MAX_RESULT_BYTES, MIN_RETENTION, MOST_ATTEMPTS, Report,
+    unknown_job,
+};
 pub(crate) use stored::{Stored, epoch_seconds};
 pub(crate) use type_policy::TypePolicy;
 pub(crate) use unique::Lock;

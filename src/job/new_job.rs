@@ -39,6 +39,7 @@ pub struct NewJob {
     pub(super) when: When,
     /// The id that the caller chose.
     pub(super) id: Option<String>,
+    pub(super) is_replacing: bool,
     pub(super) meta: BTreeMap<String, String>,
     /// The whole JSON of a job that was written elsewhere, whose other fields are kept.
     pub(super) original: Option<String>,
@@ -125,6 +126,7 @@ impl NewJob {
             options,
             when: When::Now,
             id: None,
+            is_replacing: false,
             meta,
             original: None,
             batch: None,
@@ -161,6 +163,17 @@ impl NewJob {
     pub fn id(mut self, id: impl Into<String>) -> Self {
         self.id = Some(id.into());
         self.options.track = true;
+        self
+    }
+
+    /// Stores the job even if its [id](Self::id) is known, in the place of the job that has it. That
+    /// one never runs. If it is running already, the enqueue is refused with the cause.
+    ///
+    /// While the old job waits or is dead, the new one takes over its batch, its dependencies, its
+    /// dependants and its turn in its sequence, and may name no others. A job that lies in a queue is
+    /// searched for from the back, so replacing it takes longer the more jobs have come since.
+    pub fn replace(mut self) -> Self {
+        self.is_replacing = true;
         self
     }
 

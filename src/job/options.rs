@@ -22,6 +22,7 @@ pub struct JobOptions {
     pub(super) sequence: Option<String>,
     pub(super) halt_sequence: Option<bool>,
     pub(super) group: Option<String>,
+    pub(super) tags: Vec<String>,
 }
 
 impl JobOptions {
@@ -92,6 +93,20 @@ impl JobOptions {
         self.track()
     }
 
+    /// Tags the job, as with `customer:42`, and [tracks](Self::track) it.
+    /// [`Admin::history`](crate::admin::Admin::history) then finds it, with its arguments and its
+    /// attempts, for as long as it has a status.
+    ///
+    /// Call this once for each of up to 16 tags, which add to those of the job's type. A tag has up to
+    /// 255 bytes, no control characters, and no spaces around it.
+    pub fn tag(mut self, tag: impl Into<String>) -> Self {
+        let tag = tag.into();
+        if !self.tags.contains(&tag) {
+            self.tags.push(tag);
+        }
+        self.track()
+    }
+
     /// Runs the job only when those that were enqueued before it with this key have ended, whatever
     /// their class or queue. The key is any text of up to 255 bytes.
     pub fn sequence(mut self, key: impl Into<String>) -> Self {
@@ -114,6 +129,7 @@ impl JobOptions {
 
     /// These options, with `base` filling in what they leave unset.
     pub(super) fn over(self, base: Self) -> Self {
+        let base = self.tags.into_iter().fold(base, Self::tag);
         Self {
             queue: self.queue.or(base.queue),
             retries: self.retries.or(base.retries),
@@ -127,6 +143,7 @@ impl JobOptions {
             sequence: self.sequence.or(base.sequence),
             halt_sequence: self.halt_sequence.or(base.halt_sequence),
             group: self.group.or(base.group),
+            tags: base.tags,
         }
     }
 }

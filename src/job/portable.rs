@@ -21,6 +21,8 @@ struct Portable {
     #[serde(default, skip_serializing_if = "is_default")]
     id: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    replace: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     delay_ms: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     at: Option<f64>,
@@ -69,6 +71,8 @@ struct Options {
     halt_sequence: Option<bool>,
     #[serde(skip_serializing_if = "is_default")]
     group: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    tags: Vec<String>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -97,6 +101,7 @@ impl Serialize for NewJob {
             options,
             when,
             id,
+            is_replacing,
             meta,
             original,
             batch,
@@ -116,6 +121,7 @@ impl Serialize for NewJob {
             class,
             args,
             id,
+            replace: is_replacing,
             delay_ms,
             at,
             meta,
@@ -137,6 +143,7 @@ impl<'de> Deserialize<'de> for NewJob {
             class,
             args,
             id,
+            replace,
             delay_ms,
             at,
             meta,
@@ -157,6 +164,7 @@ impl<'de> Deserialize<'de> for NewJob {
         let bare = Self::untyped_json(class, &args).map_err(de::Error::custom)?;
         let job = Self {
             when,
+            is_replacing: replace,
             meta,
             original,
             options: options.into(),
@@ -186,6 +194,7 @@ impl From<JobOptions> for Options {
             sequence,
             halt_sequence,
             group,
+            tags,
         } = options;
         let unique = unique.map(|Unique { key, until_finished, newest_wins, lapses_after }| {
             Uniqueness { key, until_finished, newest_wins, lapses_after_ms: millis(lapses_after) }
@@ -199,6 +208,7 @@ impl From<JobOptions> for Options {
             sequence,
             halt_sequence,
             group,
+            tags,
             backoff: backoff.map(|backoff| backoff.0),
             timeout_ms: timeout.map(millis),
             expires_in_ms: expires_in.map(millis),
@@ -228,6 +238,7 @@ impl From<Options> for JobOptions {
             sequence: options.sequence,
             halt_sequence: options.halt_sequence,
             group: options.group,
+            tags: options.tags,
         }
     }
 }
@@ -262,7 +273,7 @@ mod tests {
                 with().queue("other"), with().retries(3), with().skip_dead(true), with().timeout(time),
                 with().backoff(Backoff::exponential(time, time * 2)), with().expires_in(time),
                 with().unique(unique), with().track_for(time), with().sequence(&text),
-                with().halt_sequence(true), with().group(&text),
+                with().halt_sequence(true), with().group(&text).tag("customer:42"),
             ];
             let job = match chosen[11] {
                 true => NewJob::from_json(r#"{"class":"A","args":[1.0],"tags":["t"]}"#),

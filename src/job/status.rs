@@ -13,6 +13,10 @@ pub(crate) const MAX_RESULT_BYTES: usize = 1 << 20;
 /// `lifecycle/records.lua` has the same two.
 pub(crate) const DEFAULT_RETENTION: Duration = Duration::from_secs(86_400);
 pub(crate) const MIN_RETENTION: Duration = Duration::from_secs(1);
+/// How many attempts a status lists besides one that runs or has succeeded.
+/// `lifecycle/attempts.lua` has the same number.
+pub(crate) const MOST_ATTEMPTS: usize = 10;
+pub(crate) const INTERRUPTED: &str = "its node crashed or was stopped while it ran";
 
 /// How a [tracked](crate::JobOptions::track) job stood when it was read.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +26,7 @@ pub struct Status {
     pub(crate) class: String,
     pub(crate) queue: String,
     pub(crate) attempt: u32,
+    pub(crate) attempts: Vec<Attempt>,
     pub(crate) created_at: Option<SystemTime>,
     pub(crate) ended_at: Option<SystemTime>,
     pub(crate) result: Option<String>,
@@ -55,6 +60,25 @@ pub enum JobState {
     Dead,
     /// It was cancelled, or deleted.
     Cancelled,
+}
+
+/// One of a tracked job's [attempts](Status::attempts).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// Its number, from 1. A crash spends no attempt, so the next has the same number.
+    pub number: u32,
+    /// The state in which it left the job. That is `Enqueued` if its node crashed or was stopped, and
+    /// `Running` if it has not ended.
+    pub state: JobState,
+    /// The node that ran it.
+    pub node: String,
+    /// When it started.
+    pub started_at: SystemTime,
+    /// How long it ran, if it ran to its end.
+    pub took: Option<Duration>,
+    /// The first 300 bytes of its error.
+    pub error: Option<String>,
 }
 
 /// How far a job has got: see [`Context::set_progress`](crate::Context::set_progress).
@@ -95,6 +119,7 @@ impl Status {
             class: class.to_owned(),
             queue: queue.to_owned(),
             attempt: 0,
+            attempts: Vec::new(),
             created_at: None,
             ended_at: None,
             result: None,
@@ -140,6 +165,12 @@ impl Status {
     /// The attempt that last started, from 1; or 0 if none has.
     pub fn attempt(&self) -> u32 {
         self.attempt
+    }
+
+    /// Its latest attempts, oldest first: up to ten that have failed, and then one that runs or has
+    /// succeeded. A snooze is no attempt. One that crashed within its first 50 ms may be missing.
+    pub fn attempts(&self) -> &[Attempt] {
+        &self.attempts
     }
 
     /// The node that is running it.

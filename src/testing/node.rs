@@ -154,7 +154,8 @@ impl Node {
         if !state.start(key) {
             return Ok(Outcome::Cancelled);
         }
-        state[key].status.attempt = stored(&state[key])?.attempt();
+        let number = stored(&state[key])?.attempt();
+        state.begin_attempt(key, number);
         let record = &state[key];
         let (id, slot) = (record.status.id.clone(), WorkerSlot::default());
         let fetched = FetchedJob {

@@ -42,6 +42,7 @@ mod payloads;
 mod queues;
 mod quiet;
 mod rate_limits;
+mod repair;
 mod retries;
 mod scenarios;
 mod scheduler;

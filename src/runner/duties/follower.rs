@@ -57,6 +57,7 @@ impl Duty for Follower {
             id: &run.id,
             queue: run.queue.as_deref(),
             attempt: run.attempt,
+            is_new: is_new(run),
             progress: run.take_news().map(|progress| progress.to_json()),
         }));
         let verdicts = status::follow(&mut self.store.pooled(), &tracking.node, &told)

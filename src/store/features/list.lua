@@ -18,5 +18,6 @@ return {
   feature('duplicate', 'is_followed', function() return require('features/unique/duplicate') end),
   feature('stand_in', 'stands_for', function() return require('features/unique/stand_in') end),
   feature('group', 'group', function() return require('features/group/hooks') end, true),
+  feature('history', 'tags', function() return require('features/history/hooks') end),
   feature('checkpoint', 'checkpoint', function() return require('features/checkpoint/hooks') end, true),
 }

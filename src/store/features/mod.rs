@@ -5,6 +5,7 @@ pub(crate) mod batch;
 pub(crate) mod checkpoint;
 pub(crate) mod dependency;
 pub(crate) mod group;
+pub(crate) mod history;
 pub(crate) mod sequence;
 pub(crate) mod status;
 pub(crate) mod unique;

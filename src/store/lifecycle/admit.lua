@@ -8,10 +8,22 @@ local release = require('lifecycle/release')
 
 local admit = {}
 
+-- Gives each job that has an `at` or a `wait_ms` its `due` time, unless that has come.
+function admit.set_due_times(list, whole_seconds)
+  if not (jobs.in_use.at or jobs.in_use.wait_ms) then return end
+  local time = now()
+  for _, job in ipairs(list) do
+    local due = job.at or job.wait_ms and time + job.wait_ms / 1000
+    -- A whole-second score is rounded up, so that the job is never early.
+    job.due = due and due > time and (whole_seconds and math.ceil(due) or due) or nil
+  end
+end
+
 -- A job that was exported and then deleted may be imported again.
 local function may_replace(job, record)
-  if not jobs.IS_ENDED[record.state] or record.state == 'succeeded' or record.notes.pins then return false end
-  return job.is_imported or hooks.ask('replaces', job, record)
+  if not records.will_expire(record) then return false end
+  if job.is_replacing then return not (record.notes.may_return or record.is_batch) end
+  return record.state ~= 'succeeded' and (job.is_imported or hooks.ask('replaces', job, record))
 end
 
 local function dead_bytes(record)
@@ -39,7 +51,8 @@ local function sort_out_duplicates(list, step)
     job.holder = holder_of(job, step)
     if job.holder then
       duplicates[#duplicates + 1] = job
-      stored = not job.dead_twin and hooks.ask('stand_in', job, step[job.holder] or records.get(job.holder))
+      local comes_again = job.dead_twin or job.is_replacing and job.holder == job.id
+      stored = not comes_again and hooks.ask('stand_in', job, step[job.holder] or records.get(job.holder))
       stored = stored and not holder_of(stored, step) and stored
     end
     if stored then new[#new + 1], step[stored.id or ''], stored.position = stored, stored, #new + 1 end

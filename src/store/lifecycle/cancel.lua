@@ -11,7 +11,8 @@ local forget_crashes_of = require('poison/deleted').forget_crashes_of
 
 local cancel = {}
 
-local function withdraw(job)
+-- Takes a waiting job out of its place, if it can be found, and says whether it has.
+function cancel.withdraw(job)
   if job.state == 'blocked' then return true end
   if not job.queue or search.is_running(job) then return false end
   local set, copy = place.SETS[job.state], records.body(job)
@@ -26,6 +27,7 @@ local function withdraw(job)
 end
 
 local function stop(job, reason, is_left_behind)
+  if job.queue and job.state == 'running' then require('lifecycle/attempts').add_interrupted(job, job) end
   job.outcome, job.error, job.may_return, job.result, job.is_left_behind = 'cancelled', reason, nil, nil, is_left_behind
   finish.finish({ job })
   return 'cancelled'
@@ -41,7 +43,7 @@ function cancel.cancel(job, reason)
     return 'ended'
   end
   call('ZCARD', finish.CANCELLED)
-  if withdraw(job) then return stop(job, job.notes.cancel or reason) end
+  if cancel.withdraw(job) then return stop(job, job.notes.cancel or reason) end
   if not job.notes.cancel then
     call('ZADD', finish.CANCELLED, string.format('%.6f', now()), job.id)
     records.note(job, 'cancel', reason)

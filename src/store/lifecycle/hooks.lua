@@ -24,6 +24,11 @@
 --   withdraw*(job)         Takes it out of there, and returns its bytes
 --   start(jobs)            They have no bytes for a node to run, and nothing holds them any more
 --   moved(jobs)            They are in another state, and have not ended
+--   write(jobs)            Their records are about to be written
+--   copy*(job)             The job's bytes, if the feature keeps them
+-- As a job is repaired or replaced:
+--   unload(jobs)           They are about to lose their `bytes`
+--   reload(jobs)           They have new ones
 -- As jobs end:
 --   cancel(jobs)           They have been asked to stop
 --   overrule(jobs)         May change the `outcome` that a node has given them to cancelled

@@ -72,6 +72,13 @@ end
 
 local function text(value) return type(value) == 'string' and value ~= '' and #value <= 255 and value or nil end
 
+-- As `job/tags.rs` reads them.
+local function tags_among(values)
+  local tags = {}
+  for i = 1, type(values) == 'table' and math.min(#values, 16) or 0 do tags[#tags + 1] = text(values[i]) end
+  return tags[1] and tags
+end
+
 -- Describes a job that Rust has not seen, as when an operator deletes it. Any program may have written it.
 function jobs.from_bytes(bytes, queue)
   local fields = string.find(bytes, '"reverk"', 1, true) and decode(bytes)
@@ -84,7 +91,10 @@ function jobs.from_bytes(bytes, queue)
     keep_ms = tonumber(extras.keep_ms), batch = text(extras.batch), halts = extras.halt_sequence == true or nil,
     callback_of = callback_of, callback = callback_of and extras.callback, checkpoint = text(extras.checkpoint),
     unique = unique and { digest = unique.digest, ttl_ms = tonumber(unique.ttl_ms) or 1 },
-  }, { bytes = bytes, sequence = text(extras.sequence), group = text(extras.group), may_have_record = true })
+  }, {
+    bytes = bytes, sequence = text(extras.sequence), group = text(extras.group), may_have_record = true,
+    tags = extras.track == true and tags_among(fields.tags) or nil,
+  })
   if job.track or job.batch or job.sequence or job.unique then
     job.id = type(fields.jid) == 'number' and whole(fields.jid) or text(fields.jid)
   end

@@ -25,6 +25,10 @@ end
 
 -- Each job `is_moved` once its destination has been written.
 function let_go.apply(list)
+  -- Only a record that has been published as running has the note `epoch`.
+  if jobs.in_use.track and (jobs.in_use.epoch or jobs.common(list, 'outcome') ~= 'succeeded') then
+    require('lifecycle/attempts').add_endings(list)
+  end
   list = finish.apply_cancels(list)
   if jobs.common(list, 'outcome') ~= 'succeeded' then hooks.call('overrule', list) end
   for _, job in ipairs(jobs.in_use.progress and list or {}) do

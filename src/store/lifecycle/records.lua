@@ -151,7 +151,10 @@ function records.attach(list, is_same)
         job.created_at, job.changed_at = record.created_at, record.changed_at
         if record.body or record.has_body_key then job.body, job.has_body_key = record.body, record.has_body_key end
         if record.is_expiring then job.is_expiring = true end
-        if not job.attempt then job.attempt, job.took_ms, job.node = record.attempt, record.took_ms, record.node end
+        if record.state == 'running' then job.published = record end
+        if not job.attempt then
+          job.attempt, job.took_ms, job.node, job.is_unrun = record.attempt, record.took_ms, record.node, true
+        end
         seen[job.id], known[job.id] = true, job
         if record.is_changed then records.changed(job) end
       end
@@ -161,6 +164,8 @@ end
 
 -- The time comes from a job's JSON, and Redis refuses one that is out of range.
 function records.keep_ms(job) return math.max(1000, math.min(job.keep_ms or DEFAULT_KEEP_MS, 3e12)) end
+
+function records.will_expire(job) return IS_ENDED[job.state] and not job.notes.pins end
 
 local function write_body(job, expiry)
   local name, size = body_stem .. job.id, job.size or 0
@@ -199,6 +204,8 @@ local function write(job)
 end
 
 function records.flush()
+  -- A record may be the only copy of a job, so it is written whatever a feature does.
+  if changed[1] then pcall(require('lifecycle/hooks').call, 'write', changed) end
   local list, unwanted = changed, {}
   changed = {}
   for i = 1, #list do

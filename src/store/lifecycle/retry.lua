@@ -1,9 +1,10 @@
 -- Sends jobs from a set on their way now, at an operator's word. One that has left the set is skipped.
 --
--- Request: set, and jobs, as `requeue.lua` takes them.
+-- Request: set, and jobs, as `requeue.lua` takes them. One that `is_repaired` has other arguments.
 -- Reply: moved; and renamed, the numbers of the dead jobs whose ids have passed to others. They have
 --   not moved, and need new ids.
 
+local hooks = require('lifecycle/hooks')
 local jobs = require('lifecycle/jobs')
 local requeue = require('lifecycle/requeue')
 
@@ -14,4 +15,14 @@ requeue.check(list, request.set)
 for i, job in ipairs(list) do
   if request.set == 'dead' and ids[i] and not job.id then renamed[#renamed + 1] = i else ready[#ready + 1] = job end
 end
+
+local repaired = {}
+for _, job in ipairs(ready) do
+  if job.is_repaired and call('ZSCORE', key(request.set), job.member) then
+    local old = jobs.from_bytes(job.member)
+    old.id, repaired[#repaired + 1] = job.id, job
+    require('lifecycle/replace').unload(old)
+  end
+end
+hooks.call('reload', repaired)
 return named({ moved = #requeue.apply(ready, request.set), renamed = renamed })

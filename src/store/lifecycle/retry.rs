@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::jobs::JobTable;
+use super::jobs::{Cell, JobTable};
 use crate::error::Result;
 use crate::job::{Features, Stored, unreadable};
 use crate::store::transport::{Effect, Link, Named, Script};
@@ -14,14 +14,22 @@ pub(crate) struct Revival {
     queue: String,
     payload: Vec<u8>,
     features: Option<Features>,
+    tags: Vec<String>,
+    is_repaired: bool,
 }
 
 impl Revival {
     pub fn new(job: Stored<'_>, now: f64) -> Result<Self, String> {
         let (queue, features) = (job.home_queue()?.into_owned(), job.features());
+        let tags = job.indexed_tags();
         let payload =
             unreadable::unwrap(&job).unwrap_or_else(|| job.into_revived(now).into_bytes());
-        Ok(Self { queue, payload, features })
+        Ok(Self { queue, payload, features, tags, is_repaired: false })
+    }
+
+    /// For a job whose arguments have changed, so that the old ones' checkpoint and lock must go.
+    pub fn repaired(job: Stored<'_>, now: f64) -> Result<Self, String> {
+        Ok(Self { is_repaired: true, ..Self::new(job, now)? })
     }
 }
 
@@ -31,6 +39,8 @@ pub(crate) fn retry(link: &mut Link, set: &str, jobs: &[(&[u8], &Revival)]) -> R
     let mut table = JobTable::default();
     for (member, revival) in jobs {
         table.add_stored(Some(&revival.queue), revival.features.as_ref());
+        table.set("tags", (!revival.tags.is_empty()).then_some(Cell::Texts(&revival.tags)));
+        table.flag("is_repaired", revival.is_repaired);
         table.attach("member", member);
         table.attach("bytes", &revival.payload);
     }
@@ -40,6 +50,7 @@ pub(crate) fn retry(link: &mut Link, set: &str, jobs: &[(&[u8], &Revival)]) -> R
         let (member, revival) = jobs[number - 1];
         let renamed = Stored::parse(&revival.payload).map(Stored::into_unlinked_copy);
         if let Ok(renamed) = renamed.and_then(|job| Revival::new(job, link.now())) {
+            let renamed = Revival { is_repaired: revival.is_repaired, ..renamed };
             moved += retry(link, set, &[(member, &renamed)])?;
         }
     }

@@ -95,7 +95,8 @@ function statuses.read(id)
     or job_without_bytes(status, links, is_expiring and left_ms or tonumber(links.ttl))
 
   job.id, job.state, job.has_record, job.size = id, status.state, true, #(job.body or '')
-  job.attempt, job.node, job.is_expiring = tonumber(status.attempt), status.node, job.is_batch and is_expiring or nil
+  job.attempt, job.is_expiring = tonumber(status.attempt), job.is_batch and is_expiring or nil
+  job.node = status.state == 'running' and status.node or nil
   job.created_at = microseconds(status.created_at or now())
   job.changed_at = microseconds(status.ended_at or status.placed_at) or job.created_at
   job.was_in_line, job.is_unclaimed = status.receipt ~= nil, true

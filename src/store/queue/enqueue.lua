@@ -14,14 +14,7 @@ local cron = tick and require('cron/entry')
 local cron_entry = tick and cron.read_entry(tick.name)
 if tick and not cron.is_unserved(tick, cron_entry, time) then return named({ is_served = 1 }) end
 
-if jobs.in_use.at or jobs.in_use.wait_ms then
-  for _, job in ipairs(list) do
-    local due = job.at or job.wait_ms and time + job.wait_ms / 1000
-    -- A whole-second score is rounded up, so that the job is never early.
-    job.due = due and due > time and (request.whole_seconds and math.ceil(due) or due) or nil
-  end
-end
-
+admit.set_due_times(list, request.whole_seconds)
 local plan, refusal = admit.plan(list)
 if refusal then return named({ refusal = refusal }) end
 -- A full Redis refuses a script only by its first write.

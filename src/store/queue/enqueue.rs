@@ -1,18 +1,13 @@
 //! Storing new jobs.
 
-use redis::{Value, cmd};
-use serde_json::json;
+use redis::cmd;
 
-use crate::config::Dialect;
-use crate::error::{Error, ErrorKind, Result};
-use crate::job::{Encoded, Stored, When};
+use super::admit::enqueue_by_script;
+use super::replace::replace;
+use crate::error::{ErrorKind, Result};
+use crate::job::{Encoded, When};
 pub(crate) use crate::store::cron::Tick;
-use crate::store::lifecycle::{Cell, JobTable, Revival, retry};
-use crate::store::transport::{Effect, Link, Named, Request, Script, convert, without_nulls};
-use crate::text::Printable;
-use crate::time::{from_epoch, millis, to_epoch};
-
-static ENQUEUE: Script = Script::new(Effect::Writes, "queue/enqueue");
+use crate::store::transport::{Effect, Link, Request};
 
 /// A job of this size marks its queue for so long. `shared/large.lua` says why, and has the same numbers.
 const LARGE_BYTES: usize = 1 << 20;
@@ -26,6 +21,10 @@ pub(crate) fn enqueue(
     tick: Option<&Tick<'_>>,
 ) -> Result<Vec<Option<String>>> {
     let Some(first) = jobs.first() else { return Ok(Vec::new()) };
+    if first.is_replacing && jobs.len() == 1 {
+        let holder = replace(link, first)?;
+        return link.await_replicas().map(|()| vec![holder]);
+    }
     let is_plain = |job: &Encoded<'_>| {
         job.when == When::Now && job.extras.is_none() && job.queue == first.queue
     };
@@ -58,65 +57,4 @@ fn push(link: &mut Link, queue: &str, jobs: &[&str]) -> Result<()> {
         _ => error,
     })?;
     link.await_replicas()
-}
-
-fn enqueue_by_script(
-    link: &mut Link,
-    jobs: &[Encoded<'_>],
-    tick: Option<&Tick<'_>>,
-) -> Result<Vec<Option<String>>> {
-    let mut table = JobTable::default();
-    jobs.iter().for_each(|job| describe(job, &mut table));
-    let whole_seconds = link.config().dialect == Dialect::Verk;
-    let request = without_nulls(json!({ "whole_seconds": whole_seconds, "tick": tick }));
-    let mut reply: Named = link.run(&ENQUEUE, table.into_arguments(request))?;
-    if let Some(reason) = reply.take::<Option<String>>("refusal")? {
-        return Err(Error::invalid_job(Printable(&reason).to_string()));
-    }
-    if reply.take("is_served")? {
-        return Ok(Vec::new());
-    }
-    let mut holders = vec![None; jobs.len()];
-    for duplicate in reply.take::<Vec<Value>>("duplicates")? {
-        let (number, holder, dead): (usize, String, Option<Vec<u8>>) = convert(duplicate)?;
-        let is_stored =
-            dead.map(|dead| replace_dead(link, &dead, &jobs[number - 1])).transpose()?;
-        holders[number - 1] = (is_stored != Some(true)).then_some(holder);
-    }
-    Ok(holders)
-}
-
-fn describe<'a>(job: &'a Encoded<'_>, table: &mut JobTable<'a>) {
-    table.add(Some(job.queue), job.extras.as_deref().map(|extras| (&*job.id, job.class, extras)));
-    table.attach("bytes", job.payload.as_bytes());
-    match job.when {
-        When::Now => {}
-        When::In(wait) => table.set("wait_ms", Some(Cell::Count(millis(wait).max(1)))),
-        When::At(at) => table.set("at", Some(Cell::Time(to_epoch(from_epoch(at))))),
-    }
-    let Some(extras) = &job.extras else { return };
-    let after = extras.dependencies();
-    table.set("after", (!after.is_empty()).then_some(Cell::Texts(after)));
-    table.flag("may_close_cycle", extras.may_close_cycle());
-
-    // An id that was made for this job cannot be known already.
-    let may_be_known = job.has_chosen_id || job.is_imported;
-    table.flag("may_have_record", may_be_known);
-    table.flag("is_imported", job.is_imported && !job.has_chosen_id);
-    if may_be_known || job.lock.is_some() {
-        table.flag("is_awaited", job.is_awaited);
-        table.flag("is_followed", job.is_awaited || extras.batch.is_some());
-    }
-    table.set("former_digest", job.former_digest.as_deref().map(Cell::Text));
-    if job.lock.as_ref().is_some_and(|lock| lock.newest_wins) {
-        table.attach("args", job.args.as_bytes());
-    }
-}
-
-/// Retries a dead job with the bytes of its imported copy, and says whether it was still dead.
-fn replace_dead(link: &mut Link, dead: &[u8], copy: &Encoded<'_>) -> Result<bool> {
-    let revival = Stored::parse(copy.payload.as_bytes())
-        .and_then(|copy| Revival::new(copy.with_links_of(&Stored::parse(dead)?), link.now()))
-        .map_err(Error::invalid_job)?;
-    Ok(retry(link, "dead", &[(dead, &revival)])? > 0)
 }

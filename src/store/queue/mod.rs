@@ -1,5 +1,6 @@
 //! A job's way through Redis: into a queue, into a node's in-progress list, and out again.
 
+mod admit;
 mod common;
 pub(crate) mod due;
 pub(crate) mod due_from;
@@ -7,6 +8,7 @@ pub(crate) mod enqueue;
 pub(crate) mod limits;
 pub(crate) mod messages;
 pub(crate) mod poll;
+mod replace;
 pub(crate) mod session;
 mod settle;
 pub(crate) mod watch;

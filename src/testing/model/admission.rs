@@ -11,6 +11,16 @@ use crate::time;
 impl State {
     /// Stores every job or none. For each duplicate, gives the id of the job that is there.
     pub fn enqueue(&mut self, jobs: &[Encoded<'_>]) -> Result<Vec<Option<String>>> {
+        // A job that replaces another is a step of its own.
+        if jobs.len() > 1 && jobs.iter().any(|job| job.is_replacing) {
+            let steps = jobs.chunk_by(|one, next| !one.is_replacing && !next.is_replacing);
+            return Ok(steps.map(|step| self.enqueue(step)).collect::<Result<Vec<_>>>()?.concat());
+        }
+        if let [job @ Encoded { is_replacing: true, .. }] = jobs
+            && self.replace(job)?
+        {
+            return Ok(vec![None]);
+        }
         let holders = self.all_or_none(|state| {
             jobs.iter().map(|job| state.admit(job)).collect::<Result<Vec<_>>>()
         })?;
@@ -37,6 +47,12 @@ impl State {
     pub fn add_job(&mut self, job: &Encoded<'_>) -> Key {
         let extras = job.extras.as_deref().cloned().unwrap_or_default();
         let key = self.add(&job.id, job.class, job.queue, extras);
+        self.load(key, job);
+        key
+    }
+
+    /// Gives a record the job's bytes, its time and its lock.
+    pub(super) fn load(&mut self, key: Key, job: &Encoded<'_>) {
         self[key].payload = Some(job.payload.clone());
         self[key].depth = self.running.last().map_or(0, |parent| self[*parent].depth + 1);
         let delay = match job.when {
@@ -46,7 +62,6 @@ impl State {
         };
         self.set_delay(key, delay);
         self.take_lock(key);
-        key
     }
 
     pub(super) fn add(&mut self, id: &str, class: &str, queue: &str, extras: Extras) -> Key {
@@ -108,6 +123,8 @@ impl State {
             lock: None,
             extras: follower.extras,
             has_chosen_id: true,
+            is_replacing: false,
+            tags: Vec::new(),
             former_digest: None,
             is_awaited: false,
             is_imported: false,

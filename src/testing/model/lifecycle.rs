@@ -99,10 +99,10 @@ impl State {
 
     /// Starts an ended job's life again, as a blocked one.
     pub(super) fn revive(&mut self, key: Key) {
-        let Status { id, class, queue, sequence, .. } = self[key].status.clone();
+        let Status { id, class, queue, sequence, attempts, .. } = self[key].status.clone();
         let (created_at, fresh) = (Some(self.system_time()), JobState::Blocked);
         self[key].status =
-            Status { created_at, sequence, ..Status::new(&id, fresh, &class, &queue) };
+            Status { created_at, sequence, attempts, ..Status::new(&id, fresh, &class, &queue) };
         self[key].may_return = false;
         self[key].parent = self[key].parent.filter(|parent| !self[*parent].is_expired);
         if self[key].extras.callback.is_none() {
@@ -155,6 +155,7 @@ impl State {
         // The harness may have been cleared meanwhile.
         let Some(index) = self.running.iter().position(|it| *it == key) else { return };
         self.running.remove(index);
+        self.end_attempt(key, ending.as_ref());
         let record = &mut self[key];
         record.crashes = if ending.is_some() { 0 } else { record.crashes + 1 };
         let Ending { outcome, payload, wait, extras, report, holds_group, .. } =

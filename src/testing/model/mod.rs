@@ -5,6 +5,7 @@
 //! each other file has one feature's rule.
 
 mod admission;
+mod attempts;
 mod batch;
 mod clock;
 mod cycles;
@@ -13,6 +14,7 @@ mod lifecycle;
 mod lines;
 mod queues;
 mod record;
+mod replace;
 mod sequence;
 mod status;
 mod unique;

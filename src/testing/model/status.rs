@@ -81,6 +81,7 @@ impl State {
 
     fn expire(&mut self, key: Key) {
         self[key].is_expired = true;
+        self[key].status.attempts.clear();
         let id = &self.records[key].status.id;
         if self.ids.get(id) == Some(&key) {
             self.ids.remove(id);

@@ -26,7 +26,7 @@ impl State {
     }
 
     /// A job that was exported and then deleted may be imported again, and a batch that was
-    /// cancelled may be made again with the same ids.
+    /// cancelled may be made again with the same ids. `replace` has judged a job that replaces.
     fn may_replace(&self, job: &Encoded<'_>, known: Key) -> bool {
         let (known, is_pinned) = (&self[known], self.is_pinned(known));
         let batches =
@@ -34,7 +34,7 @@ impl State {
         let is_remade =
             known.state() == JobState::Cancelled && batches.is_some_and(|(new, old)| new != old);
         let is_gone = known.is_ended() && known.state() != JobState::Succeeded && !known.may_return;
-        is_gone && !is_pinned && (job.is_imported || is_remade)
+        job.is_replacing || is_gone && !is_pinned && (job.is_imported || is_remade)
     }
 
     /// A batch, or a later job of the call, waits for a duplicate through a record that has no

@@ -23,6 +23,7 @@ mod basics;
 mod combining;
 mod composing;
 mod groups;
+mod replacing;
 mod serving;
 mod tracking;
 mod world;

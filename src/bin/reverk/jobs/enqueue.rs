@@ -39,6 +39,12 @@ pub struct EnqueueArgs {
     /// Track it under this id. If the id is known, nothing is stored
     #[arg(long)]
     id: Option<String>,
+    /// Store it in the place of the job that has this id, unless that one is running
+    #[arg(long, requires = "id")]
+    replace: bool,
+    /// Track it, and let `history` find it by this text, such as customer:42; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    tag: Vec<String>,
     /// Run it only when the jobs enqueued before it with this key have ended
     #[arg(long, value_name = "KEY")]
     sequence: Option<String>,
@@ -48,8 +54,21 @@ pub struct EnqueueArgs {
 }
 
 pub fn enqueue(admin: &Admin, out: &Output, args: EnqueueArgs) -> Result {
-    let EnqueueArgs { class, args, queue, delay, at, retry, group, track, id, sequence, after } =
-        args;
+    let EnqueueArgs {
+        class,
+        args,
+        queue,
+        delay,
+        at,
+        retry,
+        group,
+        track,
+        id,
+        replace,
+        tag,
+        sequence,
+        after,
+    } = args;
     let args = if args == "-" { transfer::read_text(Path::new("-"))? } else { args };
     let mut job = NewJob::untyped_json(&class, &args)
         .map_err(|error| {
@@ -68,6 +87,10 @@ pub fn enqueue(admin: &Admin, out: &Output, args: EnqueueArgs) -> Result {
     if let Some(id) = id {
         job = job.id(id);
     }
+    if replace {
+        job = job.replace();
+    }
+    job = job.options(tag.iter().fold(JobOptions::new(), |options, tag| options.tag(tag.trim())));
     if let Some(key) = sequence {
         job = job.options(JobOptions::new().sequence(key));
     }
@@ -88,7 +111,11 @@ pub fn enqueue(admin: &Admin, out: &Output, args: EnqueueArgs) -> Result {
     if !out.is_json {
         terminal::note(match due {
             _ if receipt.is_duplicate() => {
-                "A job with this id is known, so nothing was stored.".to_owned()
+                "A job with this id is known, so nothing was stored. --replace replaces it."
+                    .to_owned()
+            }
+            _ if replace => {
+                format!("Stored {class} under this id, in the place of any job that had it.")
             }
             _ if !after.is_empty() => {
                 format!("Stored {class}, blocked until {} has succeeded.", after.join(" and "))

@@ -12,6 +12,8 @@ function hooks.forget(list)
   for _, job in ipairs(list) do checkpoints.forget(job.checkpoint) end
 end
 
+hooks.unload = hooks.forget
+
 function hooks.finish(list)
   for _, job in ipairs(list) do
     if job.notes.may_return then checkpoints.keep(job.checkpoint) else checkpoints.forget(job.checkpoint) end

@@ -1,6 +1,7 @@
 -- Publishes that a node's tracked jobs are running, and their progress, and tells it which to stop.
 --
--- Request: node, and jobs, each with id, and unless that is its batch's: queue, attempt, progress?.
+-- Request: node, and jobs, each with id, and unless that is its batch's: queue, attempt, is_new (if this
+--   is the first word of the run), progress?.
 -- Reply: for each job, 1 if it has been cancelled, or else 0.
 
 require('migration/gate').pass()
@@ -24,6 +25,9 @@ local function publish(job, run)
     -- Another program has pushed it.
     job = jobs.from_bytes(bytes, run.queue)
     records.begin(job)
+  end
+  if job.state == 'running' and (job.node ~= node or run.is_new) then
+    require('lifecycle/attempts').add_interrupted(job, job)
   end
   records.set(job, 'running')
   job.node, job.attempt = node, run.attempt

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::error::Result;
 use crate::job::{JobState, Progress, Status};
+use crate::store::lifecycle::read_attempts;
 use crate::store::transport::{Effect, Link, Named, Script, convert, refusal};
 use crate::time::from_epoch;
 
@@ -71,6 +72,8 @@ pub(crate) struct Run<'a> {
     /// Present if the job is tracked.
     pub queue: Option<&'a str>,
     pub attempt: u32,
+    /// Whether Redis has yet to hear of this run.
+    pub is_new: bool,
     /// As JSON, if it has changed.
     pub progress: Option<String>,
 }
@@ -97,6 +100,7 @@ fn status(id: &str, reply: &mut Named) -> Result<Status> {
         class: text("class")?.unwrap_or_default(),
         queue: text("queue")?.unwrap_or_default(),
         attempt: text("attempt")?.and_then(|attempt| attempt.parse().ok()).unwrap_or(0),
+        attempts: text("attempts")?.as_deref().map(read_attempts).unwrap_or_default(),
         created_at: time(text("created_at")?),
         ended_at: time(text("ended_at")?),
         result: text("result")?,

@@ -35,6 +35,7 @@ local reply = {
   result = state == 'succeeded' and records.body(job) or nil,
   behind = state == 'blocked' and hooks.ask('behind', job) or nil,
 }
+reply.attempts = require('lifecycle/attempts').encode(job, reply.state)
 if request.with_job and not is_ended and job.queue then
   reply.job = records.body(job)
   if not reply.job then

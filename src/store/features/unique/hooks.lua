@@ -55,6 +55,15 @@ function unique.revive(list)
   end
 end
 
+unique.reload = unique.revive
+
+function unique.unload(list)
+  for _, job in ipairs(list) do
+    locks.free(job.unique.digest, job.id)
+    call('DEL', locks.args_key(job.id))
+  end
+end
+
 function unique.moved(list)
   for _, job in ipairs(list) do
     if job.outcome and job.due and locks.owns(job.unique.digest, job.id) then take(job) end
