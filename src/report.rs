@@ -14,6 +14,8 @@ pub(crate) struct NodeReport {
     pub version: String,
     /// What a job may name in `needs` and run there.
     pub features: Vec<String>,
+    /// Those that it has handlers for, aliases included.
+    pub classes: Vec<String>,
     pub started_at: f64,
     pub threads: usize,
     /// The size to which it trims `dead`: `u32::MAX` if it does not.

@@ -1,30 +1,22 @@
 //! Batches and workflows.
 
-use super::Admin;
+use super::page::Names;
+use super::{Admin, Cursor, Page};
 use crate::error::Result;
 use crate::job::{BatchStatus, Workflow};
 use crate::store::features::{batch, dependency};
 
 impl Admin {
-    /// Up to `limit` batches from `offset` on: those under way, newest first, and then those that
-    /// are complete.
-    pub fn batches(&self, offset: u64, limit: usize) -> Result<Vec<BatchStatus>> {
-        let (mut link, mut found, mut next) = (self.store.pooled(), Vec::new(), offset);
-        while found.len() < limit {
-            let wanted = (limit - found.len()).min(batch::PAGE);
-            let (page, count) = batch::list(&mut link, next, wanted)?;
-            found.extend(page);
-            next = next.saturating_add(wanted as u64);
-            if next >= count {
-                break;
-            }
-        }
-        Ok(found)
-    }
-
-    /// How many batches are under way, or complete and still kept.
-    pub fn batch_count(&self) -> Result<u64> {
-        Ok(batch::list(&mut self.store.pooled(), 0, 0)?.1)
+    /// Up to `limit` of the batches with this text, in any case, in their names or ids.
+    ///
+    /// Those under way come first, newest first, and then those that have ended. Of the newest 500 of
+    /// each kind, those with failed members come before all others.
+    pub fn batches(&self, text: &str, from: Cursor, limit: usize) -> Result<Page<BatchStatus>> {
+        let link = &mut self.store.pooled();
+        let (total, first) = batch::list(link, 0, true)?;
+        let read = |offset| Ok(batch::list(link, offset, false)?.1);
+        let ids = Names { total, first, last: Vec::new() }.page(text, &from, limit, read)?;
+        ids.read(|ids| batch::describe(link, &ids))
     }
 
     /// A tracked job or a batch, with the nearest 60 that are linked to it.

@@ -17,7 +17,7 @@ impl Admin {
         let Some(part) = self.next_part(&mut selection.parts) else { return Ok(()) };
         // All of a queue goes without being read. Should its end have shifted too far for this
         // script to see, the ordinary step finds it again.
-        if let place @ Place::Queue(_) = &selection.place
+        if let place @ Place::Queue(_) = &part.walk.place
             && selection.filter.is_empty()
             && part.walk.end.is_none_or(|end| end.group.is_none())
         {
@@ -39,7 +39,8 @@ impl Admin {
         self.step(selection, Change::Retry, |_| true)
     }
 
-    /// Deletes the entries that `chooses` picks from those there now, and says how many.
+    /// Deletes the entries that `chooses` picks from those there now, and says how many. A queue's
+    /// blocked jobs are among them.
     pub fn delete_where(&self, place: &Place, chooses: impl FnMut(&Entry) -> bool) -> Result<u64> {
         self.change_where(place, Change::Delete, chooses)
     }
@@ -106,6 +107,10 @@ impl Admin {
                 Place::Queue(queue) => {
                     let members = list.iter().map(|entry| entry.raw()).collect();
                     store::delete_queued(link, queue, members, deepest)?
+                }
+                Place::Blocked(queue) => {
+                    let ids = Vec::from_iter(list.iter().map(|entry| entry.blocked_id()));
+                    store::delete_blocked(link, queue, &ids)?
                 }
                 set if change == Change::Retry => {
                     let members = list.iter().map(|entry| entry.raw());

@@ -5,6 +5,9 @@ const MAX_CHARS: usize = 160;
 const SHORTEST_ID: usize = 8;
 /// A number after one of these tells failures apart, not jobs.
 const BEFORE_A_CODE: [&str; 5] = ["http", "status", "code", "error", "errno"];
+/// After these, only a number that could be the status of a failed HTTP request does.
+const BEFORE_A_STATUS: [&str; 8] =
+    ["with", "responded", "returned", "answered", "got", "received", "response", "was"];
 
 /// The class and the message's first line, with `#` for each number or hexadecimal id.
 pub(super) fn of(class: Option<&str>, message: Option<&str>) -> String {
@@ -21,10 +24,10 @@ pub(super) fn of(class: Option<&str>, message: Option<&str>) -> String {
 
 fn without_numbers(line: &str) -> String {
     let is_in_word = |c: char| c.is_alphanumeric() || c == '-';
-    let (mut plain, mut is_code_next) = (String::new(), false);
+    let (mut plain, mut last) = (String::new(), "");
     for piece in line.split_inclusive(|c| !is_in_word(c)).take(MAX_CHARS) {
         let word = piece.trim_end_matches(|c| !is_in_word(c));
-        if !word.contains(|c: char| c.is_ascii_digit()) || is_code_next && word.len() <= 3 {
+        if !word.contains(|c: char| c.is_ascii_digit()) || is_code(last, word) {
             plain += word;
         } else if word.len() >= SHORTEST_ID
             && word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
@@ -37,10 +40,17 @@ fn without_numbers(line: &str) -> String {
         }
         plain += &piece[word.len()..];
         if !word.is_empty() {
-            is_code_next = BEFORE_A_CODE.iter().any(|lead| word.eq_ignore_ascii_case(lead));
+            last = word;
         }
     }
     plain
+}
+
+fn is_code(lead: &str, word: &str) -> bool {
+    let is_among = |leads: &[&str]| leads.iter().any(|known| lead.eq_ignore_ascii_case(known));
+    word.len() <= 3 && is_among(&BEFORE_A_CODE)
+        || word.parse().is_ok_and(|status: u16| (400..600).contains(&status))
+            && is_among(&BEFORE_A_STATUS)
 }
 
 #[cfg(test)]
@@ -54,6 +64,10 @@ mod tests {
             ("order 0b9e2f1c-abcd-4e11-9d2f-5a6b7c8d9e0f is locked", "E: order # is locked"),
             ("timed out after 1500ms on db-12", "E: timed out after #ms on db-#"),
             ("HTTP 503 for 88, status: 404", "E: HTTP 503 for #, status: 404"),
+            (
+                "responded with 503 to user 404 with 12 items",
+                "E: responded with 503 to user # with # items",
+            ),
             ("  żółw\t\u{1b}42 ", "E: żółw #"),
         ] {
             assert_eq!(of(Some("E"), Some(message)), cause);

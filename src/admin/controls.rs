@@ -34,13 +34,15 @@ impl Admin {
     /// Forgets a queue, with its pause, its limits and its counters, and says whether there was
     /// one. Its scheduled, retrying and dead jobs stay, and its next job brings it back.
     ///
-    /// While it has jobs waiting or running, or a live node serves it, it is refused with
+    /// While it has jobs waiting, blocked or running, or a live node serves it, it is refused with
     /// [`ErrorKind::Config`].
     pub fn remove_queue(&self, name: &str) -> Result<bool> {
         let whole = self.whole();
         let Some(queue) = whole.queue(name)? else { return Ok(false) };
         let reason = if queue.size > 0 {
             "jobs are waiting in it; let them run, or delete them"
+        } else if queue.blocked > 0 {
+            "it has blocked jobs; let them run, or delete them"
         } else if queue.busy > 0 {
             "nodes hold jobs of it; let them finish"
         } else if whole

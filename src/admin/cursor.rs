@@ -12,7 +12,7 @@ use crate::store::admin::{InGroup, Mark, Start};
 #[derive(Clone, Debug, PartialEq)]
 pub struct EntryKey(pub(super) Mark, pub(super) usize);
 
-/// Where [`Admin::browse`](super::Admin::browse) starts. One from a [`Page`](super::Page) is tied
+/// Where a listing starts. One from a [`Page`](super::Page) of a place is tied
 /// to a job rather than to an offset, so nothing is skipped when the jobs ahead of it leave.
 ///
 /// As text it is short and fit for a URL. The default is the start of the place.
@@ -25,9 +25,14 @@ impl Cursor {
         Self(Start::Offset(offset), 0)
     }
 
+    /// Leads to the last entries, whichever they are by then.
+    pub fn end() -> Self {
+        Self(Start::BackFromLast, 0)
+    }
+
     /// Whether it leads towards the start of the place, as a [`before`](super::Page::before) does.
     pub fn is_backward(&self) -> bool {
-        matches!(self.0, Start::Before(_))
+        matches!(self.0, Start::Before(_) | Start::BackFromLast)
     }
 }
 
@@ -108,7 +113,7 @@ impl FromStr for Cursor {
             key.parse().map(|EntryKey(mark, shard)| Self(start(mark), shard))
         };
         match text.split_once('-') {
-            None if text == "end" => Ok(Self(Start::Last, 0)),
+            None if text == "end" => Ok(Self::end()),
             None => text.parse().map(Self::at).map_err(|_| not_a_position()),
             Some(("at", key)) => tied(Start::At, key),
             Some(("after", key)) => tied(Start::After, key),
@@ -140,7 +145,8 @@ mod tests {
                     .bool()
                     .then(|| InGroup { serial: random.u64(..), base: random.u32(..).into() }),
             };
-            let starts = [Start::At(mark), Start::After(mark), Start::Before(mark), Start::Last];
+            let starts =
+                [Start::At(mark), Start::After(mark), Start::Before(mark), Start::BackFromLast];
             let start = starts[random.usize(..4)];
             let cursor = Cursor(start, start.mark().map_or(0, |_| random.usize(..3)));
             let mut text = cursor.to_string();

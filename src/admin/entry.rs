@@ -1,14 +1,13 @@
 //! A job where it lies in Redis.
 
 use std::fmt;
-use std::ops::Range;
 use std::time::SystemTime;
 
 use super::cause;
-use super::cursor::{Cursor, EntryKey};
+use super::cursor::EntryKey;
 use crate::config::Dialect;
 use crate::error::Error;
-use crate::job::{JobRecord, Stored, unreadable};
+use crate::job::{JobRecord, JobState, Stored, unreadable};
 use crate::store::admin::{InGroup, Location, Mark, digest_of};
 use crate::store::lifecycle::Revival;
 use crate::text::Printable;
@@ -26,6 +25,8 @@ pub enum Place {
     Retry,
     /// Jobs that have failed for good, newest first.
     Dead,
+    /// The jobs of this queue that wait for other jobs, longest first.
+    Blocked(String),
 }
 
 impl Place {
@@ -34,11 +35,34 @@ impl Place {
         Self::Queue(name.into())
     }
 
+    /// The blocked jobs of the queue with this name.
+    pub fn blocked(queue: impl Into<String>) -> Self {
+        Self::Blocked(queue.into())
+    }
+
+    /// The state of the jobs that are here.
+    pub fn state(&self) -> JobState {
+        match self {
+            Self::Queue(_) => JobState::Enqueued,
+            Self::Scheduled => JobState::Scheduled,
+            Self::Retry => JobState::Retry,
+            Self::Dead => JobState::Dead,
+            Self::Blocked(_) => JobState::Blocked,
+        }
+    }
+
+    pub(super) fn of(state: JobState, queue: &str) -> Option<Self> {
+        let all =
+            [Self::queue(queue), Self::Scheduled, Self::Retry, Self::Dead, Self::blocked(queue)];
+        all.into_iter().find(|place| place.state() == state)
+    }
+
     pub(super) fn check_retriable(&self) -> crate::Result<()> {
         match self {
-            Self::Queue(_) => Err(Error::config(
-                "only scheduled, retrying and dead jobs can be retried: this one is already enqueued",
-            )),
+            Self::Queue(_) | Self::Blocked(_) => Err(Error::config(format!(
+                "only scheduled, retrying and dead jobs can be retried: this one is {}",
+                self.state()
+            ))),
             _ => Ok(()),
         }
     }
@@ -47,17 +71,20 @@ impl Place {
     pub(super) fn listing(&self) -> Location<'_> {
         match self {
             Self::Dead => Location::NewestOf("dead"),
+            Self::Blocked(queue) => Location::Blocked { queue, newest_first: false },
             _ => self.location(),
         }
     }
 
-    /// The order for going through a whole place, in which newcomers come last.
+    /// The order for changing a whole place, in which newcomers come last. Blocked jobs go newest first
+    /// instead, so that deleting one releases none of the others.
     pub(super) fn location(&self) -> Location<'_> {
         match self {
             Self::Queue(name) => Location::Queue(name),
             Self::Scheduled => Location::Set("schedule"),
             Self::Retry => Location::Set("retry"),
             Self::Dead => Location::Set("dead"),
+            Self::Blocked(queue) => Location::Blocked { queue, newest_first: true },
         }
     }
 }
@@ -66,29 +93,10 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Queue(name) => write!(f, "queue {}", Printable(name)),
-            Self::Scheduled => f.write_str("scheduled"),
-            Self::Retry => f.write_str("retry"),
-            Self::Dead => f.write_str("dead"),
+            Self::Blocked(queue) => write!(f, "the blocked jobs of {}", Printable(queue)),
+            set => set.state().fmt(f),
         }
     }
-}
-
-/// One stretch of a place.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Page {
-    /// The entries, in the place's order.
-    pub entries: Vec<Entry>,
-    /// How many jobs the whole place has.
-    pub total: u64,
-    /// The offset at which to go on, unless the end was reached.
-    pub next: Option<u64>,
-    /// The offsets of the jobs that were looked at, whether or not they matched.
-    pub range: Range<u64>,
-    /// Leads to the jobs before these, if there are any.
-    pub before: Option<Cursor>,
-    /// Leads to the jobs after these, if there are any.
-    pub after: Option<Cursor>,
 }
 
 /// A listed job, readable or not.
@@ -140,7 +148,7 @@ impl Entry {
     /// The queue that it is in, or will return to.
     pub fn queue(&self) -> Option<&str> {
         match &self.place {
-            Place::Queue(name) => Some(name),
+            Place::Queue(name) | Place::Blocked(name) => Some(name),
             _ => self.job().map(|job| job.queue.as_str()),
         }
     }
@@ -157,9 +165,10 @@ impl Entry {
         cause::of(class, self.error())
     }
 
-    /// When a scheduled or retrying job is due, or when a dead one died.
+    /// When a scheduled or retrying job is due, when a dead one died, or when a blocked one was blocked.
     pub fn at(&self) -> Option<SystemTime> {
-        self.score.map(time::from_epoch)
+        let unit = if matches!(self.place, Place::Blocked(_)) { 1e6 } else { 1.0 };
+        self.score.map(|score| time::from_epoch(score / unit))
     }
 
     /// The job, unless its bytes are unreadable.
@@ -178,6 +187,18 @@ impl Entry {
             Some(job) if !job.id.is_empty() => job.id.clone(),
             _ => sha1_smol::Sha1::from(&self.raw).digest().to_string(),
         }
+    }
+
+    /// A blocked job whose record has been lost is listed with its id for its bytes.
+    pub(super) fn blocked_id(&self) -> String {
+        self.job().map_or_else(|| String::from_utf8_lossy(&self.raw).into(), |job| job.id.clone())
+    }
+
+    /// The ids under which other jobs may wait for this one.
+    pub(super) fn linked_ids(&self) -> Vec<String> {
+        let Ok(Stored { extras, .. }) = Stored::parse(&self.raw) else { return Vec::new() };
+        let may_be_awaited = extras.track || extras.unique.is_some();
+        may_be_awaited.then(|| self.id()).into_iter().chain(extras.batch).collect()
     }
 
     /// The bytes as Redis holds them.
@@ -202,7 +223,10 @@ impl Entry {
                 if stored.args != job.args_json {
                     stored.replace_args(job.args_json.clone());
                 }
-                stored.into_exported(queue, self.score.filter(|_| self.place != Place::Dead))
+                stored.into_exported(
+                    queue,
+                    self.score.filter(|_| matches!(self.place, Place::Scheduled | Place::Retry)),
+                )
             }
             _ => {
                 let (queue, reason) = (

@@ -14,6 +14,7 @@ use crate::store::admin::Sieve;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Filter {
+    id: Option<String>,
     class: Option<String>,
     queue: Option<String>,
     group: Option<String>,
@@ -27,6 +28,11 @@ impl Filter {
     /// A filter that matches every job.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Only jobs with exactly this [id](Entry::id).
+    pub fn id(self, id: impl Into<String>) -> Self {
+        Self { id: Some(id.into()), ..self }
     }
 
     /// Only jobs of exactly this class, or that wrap an ActiveJob of this class.
@@ -71,7 +77,8 @@ impl Filter {
             let job = entry.job();
             job.is_some_and(|job| job.class == *class || job.wrapped_class.as_ref() == Some(class))
         };
-        self.class.as_ref().is_none_or(has_class)
+        self.id.as_ref().is_none_or(|id| entry.id() == *id)
+            && self.class.as_ref().is_none_or(has_class)
             && self.queue.as_deref().is_none_or(|queue| entry.queue() == Some(queue))
             && (self.group.is_none() || entry.job().is_some_and(|job| job.group == self.group))
             && self.error.as_ref().is_none_or(|text| error_mentions(entry, text))
@@ -81,13 +88,16 @@ impl Filter {
 
     /// Lets Redis pass over most of the jobs that cannot match.
     pub(super) fn sieve(&self) -> Sieve {
-        let texts = [&self.class, &self.group, &self.text].into_iter().flatten();
+        let texts = [&self.id, &self.class, &self.group, &self.text].into_iter().flatten();
+        // A job without an id goes by the digest of its bytes.
+        let digest = self.id.as_ref().filter(|id| id.len() == 40).and_then(|id| id.get(..16));
         Sieve::clue(texts.filter_map(|text| longest_word(text)).max_by_key(|word| word.len()))
+            .or_digests(digest.and_then(|hex| u64::from_str_radix(hex, 16).ok()))
     }
 }
 
 /// The longest run of ASCII letters and digits, which JSON writers leave unescaped.
-pub(super) fn longest_word(text: &str) -> Option<&str> {
+fn longest_word(text: &str) -> Option<&str> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric());
     words.filter(|word| !word.is_empty()).max_by_key(|word| word.len())
 }

@@ -2,71 +2,48 @@
 
 use std::collections::BTreeSet;
 
-use super::filter::longest_word;
-use super::{Admin, Entries, Entry, EntryKey, NodeInfo, Place, RunningJob};
+use super::{Admin, Entries, Entry, EntryKey, Filter, JobInfo, Place, RunningJob};
 use crate::error::Result;
-use crate::store::admin::{self as store, Sieve, digest_of};
-
-/// A job that was found by its id.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Sighting {
-    /// It is waiting, or dead.
-    Stored(Box<Entry>),
-    /// A node was running it when it last reported.
-    #[non_exhaustive]
-    Running {
-        /// The node.
-        node: Box<NodeInfo>,
-        /// What the node said of it.
-        job: Box<RunningJob>,
-    },
-}
+use crate::job::{JobState, Stored};
+use crate::store::Link;
+use crate::store::admin::{self as store, Record, Sieve, digest_of};
+use crate::store::stranded::held_jobs;
 
 impl Admin {
-    /// Every job with this [id](Entry::id), wherever it is. Nothing keeps a producer from using an
-    /// id twice, so there may be several. It goes through every place.
-    pub fn find_all(&self, id: &str) -> Result<Vec<Sighting>> {
-        // In the order in which jobs move, so that one that moves meanwhile is met further on.
-        let sets = [Place::Scheduled, Place::Retry];
-        let mut stored = self.all_in(&sets, id)?;
-        stored.extend(self.all_in(&self.queues_that_may_hold(id)?, id)?);
-        let nodes = self.nodes()?;
-        stored.extend(self.all_in(&[Place::Dead], id)?);
-
-        let mut found: Vec<_> =
-            stored.into_iter().map(|job| Sighting::Stored(job.into())).collect();
-        for node in nodes {
-            let running = node.running.iter().filter(|job| job.id == id).cloned();
-            found.extend(
-                running.map(|job| Sighting::Running { node: node.clone().into(), job: job.into() }),
-            );
-        }
-        if found.is_empty() {
-            // A run that failed has gone back.
-            found.extend(
-                self.all_in(&sets, id)?.into_iter().map(|job| Sighting::Stored(job.into())),
-            );
+    /// The job or the batch with this [id](Entry::id), in whatever state.
+    ///
+    /// One that is tracked or blocked is found at once. For any other, this goes through every place and
+    /// node, and finds several jobs if a producer has used the id more than once.
+    pub fn lookup(&self, id: &str) -> Result<Vec<JobInfo>> {
+        let record = match self.covers_first_shard() {
+            true => {
+                store::records(&mut self.store.pooled(), &[id.to_owned()], true)?.swap_remove(0)
+            }
+            false => None,
+        };
+        let mut found = match &record {
+            Some(record) if tells_all(record) => Vec::new(),
+            _ => self.search(id, u64::MAX)?,
+        };
+        match record {
+            // Another program has moved it.
+            Some(record) if found.len() == 1 => found = vec![found.remove(0).with_record(record)],
+            Some(record) if found.is_empty() && (record.links.is_tracked || tells_all(&record)) => {
+                found.push(self.read_record(record)?);
+            }
+            _ => {}
         }
         Ok(found)
     }
 
-    /// The first waiting or dead job with this [id](Entry::id). It may go through every place, so
-    /// when you know the place, prefer [`find_in`](Self::find_in).
+    /// The waiting or dead job with this [id](Entry::id), or the first of several.
     pub fn find(&self, id: &str) -> Result<Option<Entry>> {
-        let sets = [Place::Dead, Place::Retry, Place::Scheduled];
-        let mut places = sets.into_iter().chain(self.queues_that_may_hold(id)?);
-        places.find_map(|place| self.find_in(&place, id).transpose()).transpose()
-    }
-
-    /// The first entry of this place that has this [id](Entry::id).
-    pub fn find_in(&self, place: &Place, id: &str) -> Result<Option<Entry>> {
-        self.with_id(place, id).next().transpose()
-    }
-
-    /// Every entry of this place that has this [id](Entry::id).
-    pub fn find_all_in(&self, place: &Place, id: &str) -> Result<Vec<Entry>> {
-        self.with_id(place, id).collect()
+        let mut found = self.lookup(id)?;
+        // A job in a long list, or a dead one whose id has passed to another, takes a search.
+        if found.first().is_some_and(|job| job.entry.is_none() && job.status.is_some()) {
+            found = self.search(id, u64::MAX)?;
+        }
+        Ok(found.into_iter().find_map(|job| job.entry))
     }
 
     /// Listed jobs as they lie now, however far they have moved up; `None` for each that has left
@@ -94,28 +71,94 @@ impl Admin {
         Ok(entries)
     }
 
-    fn all_in(&self, places: &[Place], id: &str) -> Result<Vec<Entry>> {
-        places.iter().flat_map(|place| self.with_id(place, id)).collect()
+    pub(super) fn read_record(&self, mut record: Record) -> Result<JobInfo> {
+        let (id, state) = (record.links.id.clone(), record.status.state);
+        let place = record.links.queue.as_deref().and_then(|queue| Place::of(state, queue));
+        let mut job = match place.zip(record.found.take()) {
+            Some((place, found)) => self.read_entry(0, &place, found)?.into(),
+            None => JobInfo::new(id, state, record.job.take()),
+        };
+        if state == JobState::Running && !record.links.is_batch {
+            job.running = self.runs_of(&job.id)?.pop();
+        }
+        Ok(job.with_record(record))
     }
 
-    fn with_id(&self, place: &Place, id: &str) -> impl Iterator<Item = Result<Entry>> {
-        let entries = Entries::new(self, place, &sieve_for(id));
-        entries.filter(move |entry| entry.as_ref().map_or(true, |entry| entry.id() == id))
+    /// Every job with this id that a node runs, or that is in a place of up to `most` jobs.
+    pub(super) fn search(&self, id: &str, most: u64) -> Result<Vec<JobInfo>> {
+        let filter = Filter::new().id(id);
+        let all_in = |places: &[Place]| -> Result<Vec<JobInfo>> {
+            let mut found = Vec::new();
+            for place in places {
+                if most == u64::MAX || self.sizes(place)?.iter().sum::<u64>() <= most {
+                    found.extend(self.entries(place).matching(filter.clone()));
+                }
+            }
+            found.into_iter().map(|entry| entry.map(JobInfo::from)).collect()
+        };
+        // In the order in which jobs move, so that one that moves meanwhile is met further on.
+        let sets = [Place::Scheduled, Place::Retry];
+        let mut found = all_in(&sets)?;
+        found.extend(all_in(&self.queues_that_may_hold(&filter)?)?);
+        let runs = self.runs_of(id)?;
+        found.extend(all_in(&[Place::Dead])?);
+        for run in runs {
+            let copies = self.on_each(|link| held_job(link, &run.queue, &run.node, id))?;
+            let raw = copies.into_iter().flatten().next();
+            let job = JobInfo::new(id.to_owned(), JobState::Running, raw);
+            found.push(JobInfo { running: Some(run), ..job });
+        }
+        if found.is_empty() {
+            found.extend(self.held_unreported(id)?);
+        }
+        // A run that failed has gone back.
+        if found.is_empty() { all_in(&sets) } else { Ok(found) }
+    }
+
+    /// A job that a node has only just taken, or that a dead node holds, is in no report.
+    fn held_unreported(&self, id: &str) -> Result<Option<JobInfo>> {
+        let on_shard = |link: &mut Link| {
+            for node in store::read_nodes(link, false)? {
+                for (queue, _) in node.held.iter().filter(|(_, jobs)| **jobs > 0) {
+                    if let Some(raw) = held_job(link, queue, &node.id, id)? {
+                        let state =
+                            if node.is_alive { JobState::Running } else { JobState::Enqueued };
+                        return Ok(Some(JobInfo::new(id.to_owned(), state, Some(raw))));
+                    }
+                }
+            }
+            Ok(None)
+        };
+        Ok(self.on_each(on_shard)?.into_iter().flatten().next())
+    }
+
+    fn runs_of(&self, id: &str) -> Result<Vec<RunningJob>> {
+        let running = self.nodes()?.into_iter().flat_map(|node| node.running);
+        Ok(running.filter(|job| job.id == id).collect())
     }
 
     /// Spares a round trip for each of thousands of short queues.
-    fn queues_that_may_hold(&self, id: &str) -> Result<Vec<Place>> {
+    fn queues_that_may_hold(&self, filter: &Filter) -> Result<Vec<Place>> {
         let queues = self.queues()?.into_iter().filter(|queue| queue.size > 0);
         let names: Vec<_> = queues.map(|queue| queue.name).collect();
         let holders =
-            self.on_each(|link| store::queues_that_may_hold(link, &names, &sieve_for(id)))?;
+            self.on_each(|link| store::queues_that_may_hold(link, &names, &filter.sieve()))?;
         Ok(BTreeSet::from_iter(holders.concat()).into_iter().map(Place::Queue).collect())
     }
 }
 
-/// A job without an id goes by the digest of its bytes.
-fn sieve_for(id: &str) -> Sieve {
-    let digest = id.get(..16).filter(|_| id.len() == 40);
-    Sieve::clue(longest_word(id))
-        .or_digests(digest.and_then(|hex| u64::from_str_radix(hex, 16).ok()))
+fn held_job(link: &mut Link, queue: &str, node: &str, id: &str) -> Result<Option<Vec<u8>>> {
+    let is_it = |raw: &Vec<u8>| Stored::parse(raw).is_ok_and(|job| job.id() == id);
+    Ok(held_jobs(link, queue, node)?.into_iter().find(is_it))
+}
+
+/// Whether a search could add nothing, or would be too long for a page that refreshes.
+fn tells_all(Record { links, found, .. }: &Record) -> bool {
+    match links.state {
+        _ if links.is_batch || links.is_kept() || found.is_some() => true,
+        JobState::Blocked => true,
+        JobState::Scheduled | JobState::Retry => false,
+        JobState::Dead => !links.may_return,
+        _ => links.is_tracked,
+    }
 }

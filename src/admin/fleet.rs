@@ -73,6 +73,8 @@ pub struct Suspect {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RunningJob {
+    /// The id of the node that runs it.
+    pub node: String,
     /// The job's id.
     pub id: String,
     /// Its class.
@@ -146,15 +148,17 @@ impl NodeInfo {
             .filter(|request| report.obeyed.as_ref() != Some(request))
             .map(|request| request.is_for_quiet());
         node.suspects = report.suspects.into_iter().map(Suspect::new).collect();
-        node.running = report.running.into_iter().map(RunningJob::new).collect();
+        node.running =
+            report.running.into_iter().map(|job| RunningJob::new(&node.id, job)).collect();
         node
     }
 }
 
 impl RunningJob {
-    pub(crate) fn new(report: RunningReport) -> Self {
+    pub(crate) fn new(node: &str, report: RunningReport) -> Self {
         let check_in = report.check_in.zip(report.checked_in_at);
         Self {
+            node: node.to_owned(),
             id: report.id,
             class: report.class,
             queue: report.queue,

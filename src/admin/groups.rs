@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::Admin;
+use super::page::{Names, bare};
+use super::{Admin, Cursor, Page};
 use crate::config::{Rate, names};
 use crate::error::{Error, Result};
 use crate::store::admin::{self, GroupControl};
-use crate::store::features::group::operate::{self, GroupReading, Obstacle};
+use crate::store::features::group::operate::{self, GroupReading, Listing, Obstacle};
 use crate::time;
 
 const MAX_WEIGHT: u32 = 1000;
@@ -32,12 +33,14 @@ pub struct Groups {
 pub struct GroupInfo {
     /// The key that its jobs name.
     pub key: String,
-    /// Why its jobs wait. The queue's own pause and limits come on top.
+    /// Why its jobs wait.
     pub state: GroupState,
     /// How long until a hold or the rate limit lets a job start, if that is the state.
     pub wait: Option<Duration>,
     /// Jobs waiting.
     pub size: u64,
+    /// Jobs that wait for other jobs.
+    pub blocked: u64,
     /// How long the next job has waited.
     pub latency: Duration,
     /// Jobs that nodes have under way.
@@ -70,20 +73,74 @@ pub enum GroupState {
     Full,
     /// It has started as many jobs as its rate limit allows.
     RateLimited,
+    /// Its whole queue is paused.
+    QueuePaused,
+    /// Its queue has as many jobs under way as the queue's own limit allows.
+    QueueFull,
+    /// Its queue has started as many jobs as the queue's own rate limit allows.
+    QueueRateLimited,
     /// It waits only for its turn and a free thread.
     Ready,
 }
 
 impl Admin {
-    /// Up to `limit` of a queue's [groups](crate::Job::group), those with the largest backlogs first.
+    /// The limits of a queue's [groups](crate::Job::group), and up to `limit` of the largest.
     pub fn groups(&self, queue: &str, limit: usize) -> Result<Groups> {
-        if limit > 0 {
-            self.gather_strays(queue);
-        }
-        let listing = operate::list(&mut self.store.pooled(), queue, limit)?;
-        let groups = self.describe_groups(queue, listing.names)?;
-        let (waiting, limit, rate_limit) = (listing.waiting, listing.limit, listing.rate);
-        Ok(Groups { waiting, limit, rate_limit, groups })
+        let page = (limit > 0).then(|| self.page_of_groups(queue, None, Cursor::default(), limit));
+        let groups = page.transpose()?.map(|page| page.entries).unwrap_or_default();
+        let Listing { waiting, limit, rate, .. } =
+            operate::list(&mut self.store.pooled(), queue, u32::MAX.into(), false)?;
+        Ok(Groups { waiting, limit, rate_limit: rate, groups })
+    }
+
+    /// Up to `limit` of a queue's groups with this text, in any case, in their keys.
+    ///
+    /// Those that are paused or held come first, and then the largest backlogs. Last come up to a thousand
+    /// each of the groups that only have jobs running or settings. One that only has blocked jobs is found
+    /// by its whole key.
+    pub fn browse_groups(
+        &self,
+        queue: &str,
+        text: &str,
+        from: Cursor,
+        limit: usize,
+    ) -> Result<Page<GroupInfo>> {
+        self.page_of_groups(queue, Some(text), from, limit)
+    }
+
+    /// Without a search, they go by their backlogs alone.
+    fn page_of_groups(
+        &self,
+        queue: &str,
+        search: Option<&str>,
+        from: Cursor,
+        limit: usize,
+    ) -> Result<Page<GroupInfo>> {
+        let text = search.unwrap_or_default();
+        self.gather_strays(queue);
+        let list =
+            |skip, with_others| operate::list(&mut self.store.pooled(), queue, skip, with_others);
+        let Listing { waiting, mut stopped, others, .. } = list(u32::MAX.into(), true)?;
+        let exact = Vec::from_iter(Some(text.trim().to_owned()).filter(|key| !key.is_empty()));
+        let exists = |group: &GroupInfo| group.size + group.blocked > 0;
+        let exact = self.describe_groups(queue, exact)?.into_iter().filter(exists);
+        stopped.retain(|_| search.is_some());
+        stopped.splice(..0, exact.map(|group| group.key));
+        let names = Names {
+            total: waiting + others.len() as u64,
+            first: bare(stopped),
+            last: bare(others),
+        };
+        let keys = names.page(text, &from, limit, |skip| Ok(bare(list(skip, false)?.names)))?;
+        keys.read(|keys| self.describe_groups(queue, keys))
+    }
+
+    /// Those that are paused or held.
+    pub(super) fn stopped_groups(&self, queue: &str) -> Result<Vec<GroupInfo>> {
+        let mut keys =
+            operate::list(&mut self.store.pooled(), queue, u32::MAX.into(), true)?.stopped;
+        keys.dedup();
+        self.describe_groups(queue, keys)
     }
 
     /// How one group stands. Every key names one, which may be empty.
@@ -142,11 +199,14 @@ impl Admin {
         operate::lift_hold(&mut self.store.pooled(), queue, group)
     }
 
-    /// Deletes as many jobs as wait in the group now, and says how many. Its running, scheduled and
-    /// retrying jobs stay, and so do its settings.
+    /// Deletes as many jobs as wait or are blocked in the group now, and says how many. Its running,
+    /// scheduled and retrying jobs stay, and so do its settings.
     pub fn clear_group(&self, queue: &str, group: &str) -> Result<u64> {
-        let size = self.group(queue, group)?.size;
-        operate::clear(&mut self.store.pooled(), queue, Some(group), size)
+        let GroupInfo { size, blocked, .. } = self.group(queue, group)?;
+        let link = &mut self.store.pooled();
+        // These go first, or each job that is deleted would release the next.
+        let blocked = admin::clear_blocked(link, queue, Some(group), blocked)?;
+        Ok(blocked + admin::in_chunks(size, |most| operate::clear(link, queue, Some(group), most))?)
     }
 
     /// While no node fetches, grouped jobs can lie in the plain list. A user who may only read
@@ -177,6 +237,9 @@ fn describe(key: String, group: GroupReading, now: f64) -> GroupInfo {
         _ if group.size == 0 => GroupState::Empty,
         Some(Obstacle::Full) => GroupState::Full,
         Some(Obstacle::Rate) => GroupState::RateLimited,
+        Some(Obstacle::QueuePaused) => GroupState::QueuePaused,
+        Some(Obstacle::QueueFull) => GroupState::QueueFull,
+        Some(Obstacle::QueueRate) => GroupState::QueueRateLimited,
         None => GroupState::Ready,
     };
     GroupInfo {
@@ -184,6 +247,7 @@ fn describe(key: String, group: GroupReading, now: f64) -> GroupInfo {
         state,
         wait: group.wait.filter(|_| state != GroupState::Empty),
         size: group.size,
+        blocked: group.blocked,
         latency: time::seconds(group.enqueued_at.map_or(0.0, |at| now - at)),
         busy: group.busy,
         limit: group.limit,

@@ -4,14 +4,12 @@ use super::shards::Slice;
 use super::{Admin, Cursor, Entries, Entry, Filter, Page, Place};
 use crate::error::{Error, Result};
 use crate::store::Link;
-use crate::store::admin::{self as store, Removal, Scan, Sieve, Start};
+use crate::store::admin::{self as store, Removal, Scan, Sieve, Start, in_chunks};
 use crate::store::features::group;
 use crate::text::Printable;
 
 impl Admin {
-    /// Up to `limit` entries from `offset` on. A page ends early at 1,000 entries or half a
-    /// megabyte, so go on from [`Page::next`]. Offsets shift as jobs leave, which
-    /// [`browse`](Self::browse) allows for.
+    /// Short for [`browse`](Self::browse) with no filter, from [`Cursor::at`] this offset.
     pub fn list(&self, place: &Place, offset: u64, limit: usize) -> Result<Page> {
         self.browse(place, &Filter::new(), Cursor::at(offset), limit)
     }
@@ -28,12 +26,6 @@ impl Admin {
         self.page(place, filter, &filter.sieve(), from, limit)
     }
 
-    /// As [`list`](Self::list), for jobs whose stored JSON contains `text` in either case of ASCII
-    /// letters. That takes in the names of fields; a [`Filter`] looks only at their values.
-    pub fn search(&self, place: &Place, text: &str, offset: u64, limit: usize) -> Result<Page> {
-        self.page(place, &Filter::new(), &Sieve::text(text), Cursor::at(offset), limit)
-    }
-
     /// Every entry of a place. None that stays there is missed, however fast nodes take others.
     /// Some may be met twice if jobs are deleted meanwhile by someone else.
     pub fn entries(&self, place: &Place) -> Entries {
@@ -43,13 +35,21 @@ impl Admin {
     /// Deletes a listed job, and says whether it was still there. In a queue, Redis has to walk to
     /// it from the nearer end, which in the middle of a million jobs takes tens of milliseconds.
     pub fn delete(&self, entry: &Entry) -> Result<bool> {
+        if let Place::Blocked(queue) = &entry.place {
+            return Ok(store::delete_blocked(
+                &mut self.store.pooled(),
+                queue,
+                &[entry.blocked_id()],
+            )? > 0);
+        }
         let job = Removal { member: &entry.raw, offset: entry.offset };
         let mut link = self.link(entry.shard)?;
         Ok(store::remove(&mut link, entry.place.location(), entry.group, &[job])? > 0)
     }
 
     /// Puts a scheduled, retrying or dead job into its queue now, and says whether it was still
-    /// there. It keeps its count of failures, so a dead job gets one more attempt.
+    /// there. It keeps its count of failures, so a dead job gets one more attempt. The jobs that were
+    /// kept for it come back: [`followers`](Self::followers) counts them.
     pub fn retry_now(&self, entry: &Entry) -> Result<bool> {
         entry.place.check_retriable()?;
         let revival = entry.revival(self.link(entry.shard)?.now()).map_err(|reason| {
@@ -62,9 +62,12 @@ impl Admin {
         Ok(store::retry(&mut link, entry.place.location(), &[(&entry.raw, &revival)])? > 0)
     }
 
-    /// Deletes as many jobs as the place has now, and says how many.
+    /// Deletes as many jobs as the place has now, and says how many. A queue's blocked jobs go with it.
     pub fn clear(&self, place: &Place) -> Result<u64> {
-        let mut deleted = 0;
+        let mut deleted = match place {
+            Place::Queue(queue) => self.clear(&Place::blocked(queue))?,
+            _ => 0,
+        };
         for (&shard, total) in self.covered.iter().zip(self.sizes(place)?) {
             deleted += clear_up_to(&mut *self.link(shard)?, place, total)?;
         }
@@ -118,15 +121,11 @@ impl Admin {
 }
 
 fn clear_up_to(link: &mut Link, place: &Place, most: u64) -> Result<u64> {
-    let mut deleted = 0;
-    while deleted < most {
-        match store::clear_chunk(link, place.location(), most - deleted, None)? {
-            0 => break,
-            chunk => deleted += chunk,
-        }
+    if let Place::Blocked(queue) = place {
+        return store::clear_blocked(link, queue, None, most);
     }
-    if let Place::Queue(queue) = place {
-        deleted += group::operate::clear(link, queue, None, most.saturating_sub(deleted))?;
-    }
-    Ok(deleted)
+    in_chunks(most, |most| match (store::clear_chunk(link, place.location(), most, None)?, place) {
+        (0, Place::Queue(queue)) => group::operate::clear(link, queue, None, most),
+        (deleted, _) => Ok(deleted),
+    })
 }

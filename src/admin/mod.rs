@@ -22,13 +22,16 @@ mod deaths;
 mod entry;
 mod filter;
 mod find;
+mod findings;
 mod fleet;
 mod groups;
 mod histogram;
+mod job_info;
 mod jobs;
 mod metrics;
 mod orphans;
 mod overview;
+mod page;
 mod queues;
 mod quiet;
 mod repair;
@@ -39,8 +42,8 @@ mod shards;
 mod split;
 mod stranded;
 mod summary;
-mod tracked;
 mod walk;
+mod words;
 
 use std::fmt;
 use std::sync::Arc;
@@ -48,23 +51,24 @@ use std::sync::Arc;
 pub use cron::CronInfo;
 pub use cursor::{Cursor, EntryKey};
 pub use deaths::NodeDeath;
-pub use entry::{Entry, Page, Place};
+pub use entry::{Entry, Place};
 pub use filter::Filter;
-pub use find::Sighting;
+pub use findings::{Finding, Severity, Subject};
 pub use fleet::{CheckIn, NodeInfo, RunningJob, Suspect};
 pub use groups::{GroupInfo, GroupState, Groups};
 pub use histogram::Histogram;
+pub use job_info::{Followers, JobInfo};
 pub use metrics::{ClassMetrics, ClassPeriod};
 pub use orphans::Orphan;
 pub use overview::{Day, Overview, ShardInfo, Totals};
+pub use page::Page;
 pub use queues::{QueueInfo, QueueState};
 pub use selection::Selection;
-pub use sequences::{SequenceInfo, SequenceJob, SequenceJobs, Sequences};
+pub use sequences::SequenceInfo;
 pub use server::ServerInfo;
 pub use shards::MissingShard;
 pub use stranded::{Stranded, StrandedCheck};
 pub use summary::{Summary, SummaryLine};
-pub use tracked::TrackedJob;
 pub use walk::Entries;
 
 use crate::client::{Backend, Client};
@@ -88,6 +92,7 @@ pub struct Admin {
     missing: Arc<[MissingShard]>,
     discovery: Arc<Discovery>,
     last_saved: Arc<LastSaved>,
+    recent: [findings::Recent; 2],
 }
 
 impl Admin {
@@ -103,6 +108,7 @@ impl Admin {
             missing,
             discovery: Arc::default(),
             last_saved: Arc::default(),
+            recent: Default::default(),
         })
     }
 

@@ -1,6 +1,9 @@
 //! In-progress lists that no reaper would find.
 
+use std::fmt;
+
 use super::Admin;
+use super::words::count;
 use crate::error::{Error, Result};
 use crate::store::admin::{self, Split, UnownedList};
 use crate::store::fleet::{self, Death};
@@ -50,6 +53,17 @@ impl Orphan {
         let possible_queues = splits.iter().map(|split| split.queue.clone()).collect();
         let Split { queue, node, .. } = splits.pop()?;
         Some(Self { queue, node, jobs, possible_queues, shard })
+    }
+}
+
+impl fmt::Display for Orphan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { queue, node, .. }, jobs) = (self, count(self.jobs, "job"));
+        if !self.is_ambiguous() {
+            return write!(f, "the unregistered node {node} holds {jobs} of queue {queue}");
+        }
+        let queues = self.possible_queues.join(" or ");
+        write!(f, "an unregistered node holds {jobs} in {queue}:{node}, of queue {queues}")
     }
 }
 

@@ -15,6 +15,8 @@ use crate::time;
 pub struct Totals {
     /// Jobs waiting in queues.
     pub enqueued: u64,
+    /// Jobs that wait for other jobs.
+    pub blocked: u64,
     /// Jobs that nodes hold: running, or about to.
     pub busy: u64,
     /// Jobs that are not yet due.
@@ -150,6 +152,7 @@ impl Totals {
     fn of(Census { counts, nodes, queues, .. }: &Census) -> Self {
         Self {
             enqueued: queues.iter().map(|queue| queue.size).sum(),
+            blocked: queues.iter().map(|queue| queue.blocked).sum(),
             busy: nodes.iter().flat_map(|node| node.held.values()).sum(),
             scheduled: counts.scheduled,
             retry: counts.retry,

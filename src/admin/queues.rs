@@ -21,6 +21,8 @@ pub struct QueueInfo {
     pub state: QueueState,
     /// Jobs waiting.
     pub size: u64,
+    /// Jobs that wait for other jobs, and are not yet in the queue.
+    pub blocked: u64,
     /// How long the next job has waited.
     pub latency: Duration,
     /// Jobs that nodes hold.
@@ -113,7 +115,7 @@ pub(super) fn describe(
     let describe = |queue: QueueReading| {
         let busy = held.get(&*queue.name).copied().unwrap_or(0);
         let is_real = queue.listing == Listing::Registered
-            || queue.size + busy > 0
+            || queue.size + queue.blocked + busy > 0
             || (queue.listing == Listing::Unused && queue.processed > 0)
             || assigned.contains(&queue.name);
         if !is_real && queue.listing == Listing::None {
@@ -135,6 +137,7 @@ pub(super) fn describe(
             name: queue.name,
             state,
             size: queue.size,
+            blocked: queue.blocked,
             latency,
             busy,
             is_paused: queue.is_paused,

@@ -1,14 +1,17 @@
 //! Counted jobs, and how far a change to them has come.
 
+use std::collections::BTreeSet;
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 
 use super::counted::{Counted, CountedToken};
 use super::walk::Walk;
-use super::{Admin, Cursor, Entry, EntryKey, Filter, Place};
+use super::{Admin, Cursor, Entry, EntryKey, Filter, Followers, Place};
 use crate::error::{Error, Result};
-use crate::store::admin::{self as store, Scan, Sieve, Start, digest_of};
+use crate::store::Link;
+use crate::store::admin::{self as store, MOST_FOLLOWED, Scan, Sieve, Start, digest_of};
 
 /// A token must fit in a URL.
 const MAX_JOBS_IN_TOKEN: u64 = 100;
@@ -33,6 +36,7 @@ pub struct Selection {
     pub(super) place: Place,
     pub(super) filter: Filter,
     pub(super) parts: Vec<Part>,
+    followers: Followers,
 }
 
 /// What is selected on one shard.
@@ -52,22 +56,34 @@ pub(super) struct Tally {
     pub unreadable: u64,
 }
 
+/// A part's shard, and whether it is of blocked jobs, come first.
 #[derive(Serialize, Deserialize)]
-struct Token(usize, Tally, Option<(String, String)>, Option<CountedToken>);
+struct Token(usize, bool, Tally, Option<(String, String)>, Option<CountedToken>);
 
 impl Admin {
-    /// Counts the matching jobs of a place, so that exactly those can be deleted or retried.
+    /// Counts the matching jobs of a place, so that exactly those can be deleted or retried. A queue's
+    /// blocked jobs are among them.
     pub fn select(&self, place: &Place, filter: &Filter) -> Result<Selection> {
-        let scan = Scan { start: Start::Last, end: None, limit: 1, sieve: &Sieve::default() };
-        let mut parts = self.on_each(|link| {
+        let begin = |link: &mut Link, place: &Place| {
+            let scan = Scan { start: Start::Last, end: None, limit: 1, sieve: &Sieve::default() };
             let last = store::stretch(link, place.location(), scan)?;
-            let mut walk = Walk::oldest_first(link.shard(), place).with_sieve(filter.sieve());
+            let mut walk = Walk::for_change(link.shard(), place).with_sieve(filter.sieve());
             (walk.next, walk.end) = last.edges.map(|(_, end)| (Start::Offset(0), end)).unzip();
             let tally = Tally { counted: last.size, ..Tally::default() };
             Ok(Part { walk, tally, counted: None })
-        })?;
-        parts.iter_mut().try_for_each(|part| part.count(self, filter))?;
-        Ok(Selection { place: place.clone(), filter: filter.clone(), parts })
+        };
+        let mut parts = self.on_each(|link| begin(link, place))?;
+        // These go first, or each job that is deleted from the queue would release the next.
+        if let Place::Queue(queue) = place
+            && self.covers_first_shard()
+        {
+            let blocked = begin(&mut self.store.pooled(), &Place::blocked(queue))?;
+            parts.splice(..0, Some(blocked).filter(|part| !part.is_finished()));
+        }
+        let mut linked = BTreeSet::new();
+        parts.iter_mut().try_for_each(|part| part.count(self, filter, &mut linked))?;
+        let followers = self.followers_of(&Vec::from_iter(linked))?;
+        Ok(Selection { place: place.clone(), filter: filter.clone(), parts, followers })
     }
 }
 
@@ -75,6 +91,17 @@ impl Selection {
     /// How many jobs matched. No more than these are ever changed.
     pub fn counted(&self) -> u64 {
         self.parts.iter().map(|part| part.tally.counted).fold(0, u64::saturating_add)
+    }
+
+    /// How many of the counted jobs are blocked.
+    pub fn blocked(&self) -> u64 {
+        let parts = self.parts.iter().filter(|part| part.walk.is_of_blocked());
+        parts.map(|part| part.tally.counted).fold(0, u64::saturating_add)
+    }
+
+    /// For dead jobs, their [followers](Admin::followers) at the count. A resumed selection has none.
+    pub fn followers(&self) -> Followers {
+        self.followers
     }
 
     /// How many have been deleted or retried so far.
@@ -106,8 +133,14 @@ impl Selection {
         let is_few = self.counted() <= MAX_JOBS_IN_TOKEN;
         let token = |Part { walk, tally, counted }: &Part| {
             let text = |(next, end)| (Cursor(next, 0).to_string(), EntryKey(end, 0).to_string());
-            let counted = counted.as_ref().map(|counted| counted.to_token(walk.shard, is_few));
-            Token(walk.shard, *tally, walk.next.zip(walk.end).map(text), counted)
+            let counted = counted.as_ref().map(|counted| counted.to_token(walk, is_few));
+            Token(
+                walk.shard,
+                walk.is_of_blocked(),
+                *tally,
+                walk.next.zip(walk.end).map(text),
+                counted,
+            )
         };
         let tokens = Vec::from_iter(self.parts.iter().map(token));
         URL_SAFE_NO_PAD.encode(serde_json::to_vec(&tokens).unwrap_or_default())
@@ -119,8 +152,12 @@ impl Selection {
         let tokens: Vec<Token> = json
             .and_then(|json| serde_json::from_slice(&json).ok())
             .ok_or_else(|| Error::config("this is not the token of a selection"))?;
-        let part = |Token(shard, tally, bounds, counted)| {
-            let mut walk = Walk::oldest_first(shard, place).with_sieve(filter.sieve());
+        let part = |Token(shard, is_of_blocked, tally, bounds, counted)| {
+            let place = &match place {
+                Place::Queue(queue) if is_of_blocked => Place::blocked(queue),
+                _ => place.clone(),
+            };
+            let mut walk = Walk::for_change(shard, place).with_sieve(filter.sieve());
             (walk.next, walk.end) = match bounds {
                 Some((next, end)) => {
                     (Some(next.parse::<Cursor>()?.0), Some(end.parse::<EntryKey>()?.0))
@@ -130,7 +167,12 @@ impl Selection {
             Ok(Part { walk, tally, counted: counted.map(Counted::Resumed) })
         };
         let parts = tokens.into_iter().map(part).collect::<Result<_>>()?;
-        Ok(Self { place: place.clone(), filter: filter.clone(), parts })
+        Ok(Self {
+            place: place.clone(),
+            filter: filter.clone(),
+            parts,
+            followers: Followers::default(),
+        })
     }
 }
 
@@ -144,8 +186,14 @@ impl Part {
         self.walk.next.is_none() || self.remaining() == 0
     }
 
-    /// Until this is called, the count is the size of the place.
-    fn count(&mut self, admin: &Admin, filter: &Filter) -> Result<()> {
+    /// Until this is called, the count is the size of the place. `linked` gets the ids of the dead jobs and
+    /// their batches, if others may wait for those.
+    fn count(
+        &mut self,
+        admin: &Admin,
+        filter: &Filter,
+        linked: &mut BTreeSet<String>,
+    ) -> Result<()> {
         let is_set = !matches!(self.walk.place, Place::Queue(_));
         let remembers = is_set || self.walk.end.is_some_and(|end| end.group.is_some());
         if filter.is_empty() && !remembers {
@@ -156,6 +204,9 @@ impl Part {
             for entry in step.entries.iter().filter(|entry| filter.matches(entry)) {
                 matches += 1;
                 digests.extend(remembers.then(|| digest_of(entry.raw())));
+                if walk.place == Place::Dead && linked.len() <= MOST_FOLLOWED {
+                    linked.extend(entry.linked_ids());
+                }
             }
         }
         digests.sort_unstable();
@@ -171,7 +222,7 @@ impl Part {
     pub fn drop_newcomers(&self, admin: &Admin, entries: &mut Vec<Entry>) -> Result<()> {
         let Some(counted) = &self.counted else { return Ok(()) };
         let digests = Vec::from_iter(entries.iter().map(|entry| digest_of(entry.raw())));
-        let mut are_counted = counted.contains(admin, self.walk.shard, &digests)?.into_iter();
+        let mut are_counted = counted.contains(admin, &self.walk, &digests)?.into_iter();
         entries.retain(|_| are_counted.next() == Some(true));
         Ok(())
     }

@@ -1,9 +1,17 @@
-//! Sequences, and the jobs that are blocked in them.
+//! Sequences, and their jobs.
 
-use super::{Admin, TrackedJob};
+use std::time::SystemTime;
+
+use super::page::{Names, bare};
+use super::{Admin, Cursor, JobInfo, Page};
 use crate::error::Result;
-use crate::job::{JobRecord, JobState, Stored};
+use crate::job::JobState;
+use crate::store::admin::{self as store, in_chunks};
 use crate::store::features::sequence::{self, SequenceRow};
+use crate::time::to_epoch;
+
+/// The longest place in which a sequence's first job is looked for.
+const MOST_SEARCHED: u64 = 2000;
 
 /// A [sequence](crate::JobOptions::sequence) that has jobs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,98 +19,59 @@ use crate::store::features::sequence::{self, SequenceRow};
 pub struct SequenceInfo {
     /// Its key.
     pub key: String,
-    /// The id of the job whose turn it is, unless the turn is just passing to the next.
-    pub first: Option<String>,
+    /// The id of the job whose turn it is.
+    pub first: String,
     /// How many jobs are blocked behind that one.
     pub blocked: u64,
+    /// Whether that job is dead, and the sequence stands still until it is retried or deleted.
+    pub is_halted: bool,
 }
 
-/// One stretch of the sequences.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Sequences {
-    /// How many there are in all.
-    pub total: u64,
-    /// Those that have stood longest come first.
-    pub sequences: Vec<SequenceInfo>,
-}
-
-/// One stretch of a sequence's jobs.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct SequenceJobs {
-    /// How many jobs it has, with the one whose turn it is.
-    pub total: u64,
-    /// Oldest first.
-    pub jobs: Vec<SequenceJob>,
-    /// The offset at which to go on, unless the end was reached.
-    pub next: Option<u64>,
-}
-
-/// One job of a sequence.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct SequenceJob {
-    /// How many jobs are ahead of it. With none, it is this job's turn.
-    pub offset: u64,
-    /// The job as it was enqueued.
-    pub job: JobRecord,
-}
-
-impl From<&SequenceRow> for SequenceInfo {
-    fn from(row: &SequenceRow) -> Self {
-        let first = row.first.as_ref().map(|(id, _)| id.clone());
-        Self { key: row.key.clone(), first, blocked: row.length.saturating_sub(1) }
+impl SequenceInfo {
+    pub(super) fn of(row: SequenceRow) -> Self {
+        let (blocked, is_halted) = (row.length.saturating_sub(1), row.is_halted());
+        Self { key: row.key, first: row.first, blocked, is_halted }
     }
 }
 
 impl Admin {
-    /// Up to `limit` sequences from `offset` on. A call ends early at 500, or at half a megabyte
-    /// of jobs.
-    pub fn sequences(&self, offset: u64, limit: usize) -> Result<Sequences> {
-        let (total, rows) = sequence::list(&mut self.store.pooled(), offset, limit)?;
-        Ok(Sequences { total, sequences: rows.iter().map(SequenceInfo::from).collect() })
+    /// Up to `limit` of the sequences with this text, in any case, in their keys. Those that are halted
+    /// come first, and then those that have stood longest.
+    pub fn sequences(&self, text: &str, from: Cursor, limit: usize) -> Result<Page<SequenceInfo>> {
+        let link = &mut self.store.pooled();
+        let names = Names { total: sequence::keys(link, 0, 1)?.0, first: vec![], last: vec![] };
+        let most = if text.is_empty() && from == Cursor::default() { limit } else { usize::MAX };
+        let read = |offset| Ok(bare(sequence::keys(link, offset, most)?.1));
+        names.page(text, &from, limit, read)?.read(|keys| {
+            Ok(sequence::describe(link, &keys)?.into_iter().map(SequenceInfo::of).collect())
+        })
     }
 
-    /// Up to `limit` of a sequence's jobs from `offset` on, within the same bounds.
-    pub fn sequence(&self, key: &str, offset: u64, limit: usize) -> Result<SequenceJobs> {
-        let (total, raw) = sequence::page(&mut self.store.pooled(), key, offset, limit)?;
-        let read = |(offset, raw): (u64, &Vec<u8>)| {
-            Some(SequenceJob { offset, job: JobRecord::new(&Stored::parse(raw).ok()?) })
+    /// Up to `limit` of a sequence's jobs, and at most 1,000. The first has the turn. If that one is not
+    /// tracked and lies among thousands of others, only its id is known, and it reads as enqueued.
+    pub fn sequence(&self, key: &str, from: Cursor, limit: usize) -> Result<Page<JobInfo>> {
+        let link = &mut self.store.pooled();
+        let total = sequence::describe(link, &[key.to_owned()])?.pop().map_or(0, |row| row.length);
+        let offset = from.offset(total, limit);
+        let ids = if limit > 0 { sequence::ids(link, key, offset, limit)? } else { Vec::new() };
+        let read = |(record, id): (Option<_>, &String)| {
+            let Some(record) = record else {
+                let found = self.shard(0)?.search(id, MOST_SEARCHED)?.into_iter().next();
+                return Ok(found.unwrap_or(JobInfo::new(id.clone(), JobState::Enqueued, None)));
+            };
+            self.read_record(record)
         };
-        let next = Some(offset + raw.len() as u64).filter(|next| *next < total);
-        Ok(SequenceJobs { total, jobs: (offset..).zip(&raw).filter_map(read).collect(), next })
+        let records = store::records(link, &ids, true)?;
+        // Only the first can lack a record, so those before the last such have ended meanwhile.
+        let ended = records.iter().rposition(Option::is_none).unwrap_or(0);
+        let jobs = records.into_iter().zip(&ids).skip(ended).map(read).collect::<Result<_>>()?;
+        Ok(Page::at(offset, jobs, total, limit))
     }
 
-    /// Deletes as many jobs as are blocked in the sequence now, newest first, and says how many.
-    /// The job whose turn it is stays in its queue or its set.
-    pub fn clear_sequence(&self, key: &str) -> Result<u64> {
-        let (blocked, mut deleted) = (self.sequence(key, 0, 0)?.total.saturating_sub(1), 0);
-        while deleted < blocked {
-            match sequence::clear_chunk(&mut self.store.pooled(), key, blocked - deleted)? {
-                0 => break,
-                chunk => deleted += chunk,
-            }
-        }
-        Ok(deleted)
-    }
-
-    /// The blocked job with this id, whether it is tracked or not.
-    pub fn find_blocked(&self, id: &str) -> Result<Option<TrackedJob>> {
-        Ok(self.record(id)?.filter(|job| job.status.state() == JobState::Blocked))
-    }
-
-    /// While sequences come and go, some may be missed or met twice.
-    pub(super) fn all_sequences(&self) -> Result<Vec<SequenceRow>> {
-        let mut all = Vec::new();
-        loop {
-            let (total, rows) =
-                sequence::list(&mut self.store.pooled(), all.len() as u64, usize::MAX)?;
-            let is_over = rows.is_empty() || (all.len() + rows.len()) as u64 >= total;
-            all.extend(rows);
-            if is_over {
-                return Ok(all);
-            }
-        }
+    /// Deletes the jobs behind a sequence's first, and says how many. Those that were enqueued after
+    /// `counted_at`, a time from [`now`](Self::now), stay.
+    pub fn clear_sequence(&self, key: &str, counted_at: SystemTime) -> Result<u64> {
+        let link = &mut self.store.pooled();
+        in_chunks(u64::MAX, |_| sequence::clear_chunk(link, key, to_epoch(counted_at)))
     }
 }

@@ -19,7 +19,7 @@ const BATCH: usize = 500;
 pub(super) struct Walk {
     pub shard: usize,
     pub place: Place,
-    is_oldest_first: bool,
+    is_for_change: bool,
     pub sieve: Sieve,
     /// `None` once the walk is over.
     pub next: Option<Start>,
@@ -40,12 +40,16 @@ impl Walk {
     /// In the order in which the place is listed.
     pub fn listing(shard: usize, place: &Place) -> Self {
         let (sieve, next) = (Sieve::default(), Some(Start::Offset(0)));
-        Self { shard, place: place.clone(), is_oldest_first: false, sieve, next, end: None }
+        Self { shard, place: place.clone(), is_for_change: false, sieve, next, end: None }
     }
 
-    /// From the front of a queue or the lowest score of a set.
-    pub fn oldest_first(shard: usize, place: &Place) -> Self {
-        Self { is_oldest_first: true, ..Self::listing(shard, place) }
+    /// In the order in which the place is changed.
+    pub fn for_change(shard: usize, place: &Place) -> Self {
+        Self { is_for_change: true, ..Self::listing(shard, place) }
+    }
+
+    pub fn is_of_blocked(&self) -> bool {
+        matches!(self.place, Place::Blocked(_))
     }
 
     pub fn with_sieve(self, sieve: Sieve) -> Self {
@@ -67,7 +71,7 @@ impl Walk {
     pub fn step(&mut self, admin: &Admin) -> Result<Option<Step>> {
         let Some(start) = self.next else { return Ok(None) };
         let place = &self.place;
-        let order = if self.is_oldest_first { place.location() } else { place.listing() };
+        let order = if self.is_for_change { place.location() } else { place.listing() };
         let scan = Scan { start, end: self.end, limit: BATCH, sieve: &self.sieve };
         let stretch = store::stretch(&mut *admin.link(self.shard)?, order, scan)?;
         let entries = stretch.jobs.into_iter().map(|job| admin.read_entry(self.shard, place, job));
@@ -118,16 +122,9 @@ impl Entries {
         Self { admin: admin.clone(), place: place.clone(), filter: Filter::new(), shards }
     }
 
-    /// Only the entries that [`Admin::search`] would find.
-    pub fn containing(mut self, text: impl Into<String>) -> Self {
-        let sieve = Sieve::text(&text.into());
-        self.shards.iter_mut().for_each(|(walk, _)| walk.sieve = sieve.clone());
-        self
-    }
-
     /// Only the entries that match.
     pub fn matching(mut self, filter: Filter) -> Self {
-        for (walk, _) in self.shards.iter_mut().filter(|(walk, _)| walk.sieve.is_open()) {
+        for (walk, _) in &mut self.shards {
             walk.sieve = filter.sieve();
         }
         Self { filter, ..self }

@@ -102,7 +102,8 @@ pub(super) fn locate(
     let keys: Vec<_> = pointers.iter().filter_map(|pointer| pointer.key.clone()).collect();
     let mut entries: Vec<_> = admin.get(place, &keys)?.into_iter().flatten().collect();
     for Pointer { id, .. } in pointers.iter().filter(|pointer| pointer.key.is_none()) {
-        let found = admin.find_all_in(place, id)?;
+        let found =
+            admin.entries(place).matching(Filter::new().id(id)).collect::<Result<Vec<_>>>()?;
         if found.len() > 1 {
             let detail = format!("Several jobs here have the id {id}. Choose one from the list.");
             return Err(Problem::bad_request(detail));

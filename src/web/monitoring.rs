@@ -8,7 +8,10 @@ use serde_json::json;
 
 use super::reply::{self, Answer, Problem};
 use super::{Visit, class_metrics, pages};
-use crate::admin::{Admin, ClassMetrics, MissingShard, Overview, QueueInfo, QueueState, ShardInfo};
+use crate::admin::{
+    Admin, ClassMetrics, Finding, MissingShard, Overview, QueueInfo, QueueState, Severity,
+    ShardInfo,
+};
 
 /// Anyone may ask, so the answer does not say where Redis is.
 pub(super) fn health(visit: &Visit<'_>) -> Answer {
@@ -47,7 +50,7 @@ pub(super) fn live(visit: &Visit<'_>) -> Answer {
 pub(super) fn metrics(visit: &Visit<'_>) -> Answer {
     let (admin, overview) = (visit.admin, visit.admin.overview()?);
     let classes = if admin.is_missing(0) { Vec::new() } else { admin.class_totals()? };
-    let text = encode(admin, &overview, &classes).map_err(|error| {
+    let text = encode(admin, &overview, &classes, &admin.findings()?).map_err(|error| {
         Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "No metrics", error.to_string())
     })?;
     Ok(reply::content(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", text))
@@ -57,6 +60,7 @@ fn encode(
     admin: &Admin,
     Overview { totals, queues, shards, .. }: &Overview,
     classes: &[ClassMetrics],
+    findings: &[Finding],
 ) -> prometheus::Result<String> {
     let registry = Registry::new();
     // A sum that lacks a shard would pass for a reset, and its return for a burst of jobs.
@@ -70,6 +74,7 @@ fn encode(
         ("recovered_total", "Jobs taken back from dead nodes.", totals.recovered),
         ("trimmed_total", "Dead jobs deleted to keep within the limits.", totals.trimmed),
         ("enqueued_jobs", "Jobs waiting in queues.", totals.enqueued),
+        ("blocked_jobs", "Jobs that wait for other jobs.", totals.blocked),
         ("busy_jobs", "Jobs that nodes hold.", totals.busy),
         ("scheduled_jobs", "Jobs that are not yet due.", totals.scheduled),
         ("retry_jobs", "Failed jobs waiting for their next attempt.", totals.retry),
@@ -81,6 +86,7 @@ fn encode(
     for queue in queues.iter().filter(|queue| queue.state != QueueState::Unused) {
         for (name, help, value) in [
             ("size", "Jobs waiting.", queue.size as f64),
+            ("blocked_jobs", "Jobs that wait for other jobs.", queue.blocked as f64),
             ("latency_seconds", "How long the next job has waited.", queue.latency.as_secs_f64()),
             ("busy_jobs", "Jobs that nodes hold.", queue.busy as f64),
             ("paused", "1 while the queue is paused.", u8::from(queue.is_paused).into()),
@@ -90,6 +96,11 @@ fn encode(
             let options = Opts::new(name, help).subsystem("queue");
             record_sum(options.const_label("queue", &queue.name), value)?;
         }
+    }
+    for severity in [Severity::Warning, Severity::Problem] {
+        let options = Opts::new("findings", "What `reverk doctor` would find.");
+        let found = findings.iter().filter(|finding| finding.severity == severity).count();
+        record(&registry, options.const_label("severity", severity.as_str()), found as f64)?;
     }
     if admin.shard_count() > 1 {
         record_shards(&registry, shards, admin.missing_shards())?;

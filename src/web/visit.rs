@@ -24,6 +24,7 @@ impl Visit<'_> {
     pub(super) fn place_link(&self, place: &Place, rest: &str) -> Link {
         match place {
             Place::Queue(name) => self.link(&format!("/queue{rest}")).with("name", name),
+            Place::Blocked(name) => self.link(&format!("/blocked{rest}")).with("name", name),
             Place::Scheduled => self.link(&format!("/scheduled{rest}")),
             Place::Retry => self.link(&format!("/retries{rest}")),
             Place::Dead => self.link(&format!("/dead{rest}")),

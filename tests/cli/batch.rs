@@ -60,7 +60,7 @@ fn mistakes_are_named_and_store_nothing() {
     reverk(&redis, &["batch", "show", "nobody"]).fails(3, "no batch");
     reverk(&redis, &["batch", "cancel", "nobody"]).fails(3, "no batch");
     reverk(&redis, &["batch", "list"]).ok().notes("no batch");
-    assert_eq!(redis.keys("*"), [""; 0]);
+    assert_eq!(redis.keys("*"), crate::support::kit::FORMAT_KEYS);
     assert_eq!(create(&redis, &["--json"], "").ok().json()["state"], "succeeded");
 }
 
@@ -71,5 +71,5 @@ fn doctor_names_a_batch_whose_members_are_gone() {
     assert!(!reverk(&redis, &["doctor"]).stdout.contains(&id));
     // As a worker does that knows no batches.
     redis.run(&["DEL", "queue:default"]);
-    reverk(&redis, &["doctor"]).prints(&format!("batch {id} waits for 2 members"));
+    reverk(&redis, &["doctor"]).fails(7, "2 problems").prints(&format!("batch {id} still waits"));
 }

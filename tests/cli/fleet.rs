@@ -22,7 +22,7 @@ fn stats_count_each_state() {
     redis.push_job("mail", "Noop", json!([]));
     redis.run(&["MSET", "stat:processed", "1234567", "stat:failed", "89"]);
     let expected = json!({
-        "enqueued": 1, "busy": 0, "scheduled": 4, "retry": 2, "dead": 3,
+        "enqueued": 1, "blocked": 0, "busy": 0, "scheduled": 4, "retry": 2, "dead": 3,
         "processed": 1_234_567, "failed": 89, "recovered": 0, "trimmed": 0, "nodes": 0,
     });
     assert_eq!(json_of(&redis, &["stats"]), expected);
@@ -42,7 +42,7 @@ fn queues_give_size_latency_and_limits() {
     let expected = json!({
         "name": "mail", "state": "unserved", "size": 1, "latency_seconds": null, "busy": 0, "paused": false,
         "concurrency": 3, "rate": { "jobs": 5, "period_seconds": 60.0 }, "processed": 0,
-        "failed": 0, "problem": null,
+        "failed": 0, "blocked": 0, "problem": null,
     });
     assert_eq!(queue, expected);
     reverk(&redis, &["queues"]).ok().prints("mail unserved 1 2h ").prints("0 3 5/1m 0 0");

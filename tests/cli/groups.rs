@@ -29,7 +29,7 @@ fn lists_the_largest_backlogs_first() {
     assert_eq!(groups(&redis, "size"), json!([3, 2]));
     assert_eq!(json_of(&redis, &["stats"])["enqueued"], 6);
     let run = reverk(&redis, &["groups", "queue:mail", "-n", "1"]).ok().prints("big ready - 3");
-    run.notes("the 1 largest of 2 groups").notes("the queue itself is unserved");
+    run.notes("the first 1 of 2 groups").notes("the queue itself is unserved");
     reverk(&redis, &["groups", "mail", "--group", "other"]).ok().prints("other empty - 0");
     reverk(&redis, &["groups", "mial"]).fails(3, "no queue named");
 
@@ -84,7 +84,7 @@ fn one_group_is_paused_resumed_and_cleared() {
     let clear = ["clear", "queue:mail", "--group", "big"];
     reverk(&redis, &clear).fails(6, "everything in group big of queue mail, now 3 jobs");
     reverk(&redis, &[&clear[..], &["-y"]].concat()).ok().prints("Deleted 3 jobs.");
-    assert_eq!(groups(&redis, "state"), json!(["ready", "paused"]));
+    assert_eq!(groups(&redis, "state"), json!(["paused", "ready"]));
 
     redis.zadd("reverk:group-holds:mail", 4e15, "big");
     reverk(&redis, &["resume", "mail", "--group", "big"]).ok().notes("--lift-hold");

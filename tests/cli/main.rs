@@ -4,6 +4,7 @@
 mod support;
 
 mod batch;
+mod blocked;
 mod change;
 mod controls;
 mod conventions;

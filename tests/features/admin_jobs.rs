@@ -1,7 +1,7 @@
 //! Listing, finding, retrying and deleting jobs.
 
 use reverk::ErrorKind;
-use reverk::admin::{Entry, Place};
+use reverk::admin::{Entry, Filter, Place};
 use serde_json::json;
 
 use crate::kit::*;
@@ -49,7 +49,7 @@ fn every_place_is_listed_a_page_at_a_time_in_its_order() {
         {
             let page = fleet.admin.list(&place, offset, 10).unwrap();
             assert_eq!(ids(&page.entries), expected_ids(prefix, numbers));
-            assert_eq!((page.total, page.next), (25, next));
+            assert_eq!((page.total, page.after.map(|_| page.range.end)), (25, next));
         }
     }
 }
@@ -59,7 +59,7 @@ fn a_page_ends_early_at_its_bounds_and_says_where_to_go_on() {
     let fleet = Fleet::start();
     fleet.push_many(1200, note);
     let page = fleet.admin.list(&Place::queue("default"), 0, usize::MAX).unwrap();
-    assert_eq!((page.entries.len(), page.next), (1000, Some(1000)));
+    assert_eq!((page.entries.len(), page.range, page.after.is_some()), (1000, 0..1000, true));
 
     fleet.push_many(8, |_| on("large", note("x".repeat(200_000))));
     let page = fleet.admin.list(&Place::queue("large"), 0, 8).unwrap();
@@ -75,7 +75,8 @@ fn a_job_is_found_by_its_id_or_its_text_wherever_it_waits() {
         assert_eq!((found.place(), &*found.job().unwrap().args_json), (&place, "[650]"));
 
         let text = format!("{prefix}-69").to_uppercase();
-        let matches: Result<Vec<_>, _> = fleet.admin.entries(&place).containing(text).collect();
+        let matches: Result<Vec<_>, _> =
+            fleet.admin.entries(&place).matching(Filter::new().text(text)).collect();
         assert_eq!(ids(&matches.unwrap()), expected_ids(prefix, [69].into_iter().chain(690..700)));
     }
     assert!(fleet.admin.find("dead").unwrap().is_none(), "a part of an id is not the id");
@@ -102,7 +103,7 @@ fn one_job_can_be_sent_to_its_queue_once() {
     assert_eq!(ids(&fleet.entries(&Place::queue("home"))), ["scheduled-1", "retrying-1", "dead-1"]);
 
     let error = fleet.admin.retry_now(&fleet.entries(&queue)[0]).unwrap_err();
-    assert_contains(error, "already enqueued");
+    assert_contains(error, "this one is enqueued");
 }
 
 #[test]
@@ -176,7 +177,13 @@ fn an_unreadable_entry_is_listed_as_such_and_fails_nothing() {
             [false, true, true]
         );
         assert_contains(entries[0].unreadable_reason().unwrap(), "not UTF-8");
-        let found = fleet.admin.find_in(&place, &entries[0].id()).unwrap().unwrap();
+        let found = fleet
+            .admin
+            .entries(&place)
+            .matching(Filter::new().id(entries[0].id()))
+            .next()
+            .unwrap()
+            .unwrap();
         assert_eq!(found.raw(), junk);
         if !matches!(place, Place::Queue(_)) {
             assert_eq!(fleet.admin.retry_now(&found).unwrap_err().kind(), ErrorKind::InvalidJob);

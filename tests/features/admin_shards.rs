@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reverk::admin::{Admin, Cursor, Entry, Filter, Place, QueueState, Selection, Sighting};
+use reverk::admin::{Admin, Cursor, Entry, Filter, JobInfo, Place, QueueState, Selection};
 use reverk::{Config, ErrorKind, Rate};
 use serde_json::json;
 
@@ -95,6 +95,8 @@ fn sets_are_listed_by_time_over_all_shards_in_both_directions_and_from_any_offse
             let page = shards.admin.list(&place, offset as u64, 5).unwrap();
             assert_eq!(ids(&page.entries), all[offset.min(120)..120.min(offset + 5)]);
         }
+        let last = shards.admin.browse(&place, &Filter::new(), Cursor::end(), 5).unwrap();
+        assert_eq!((ids(&last.entries), last.range), (all[115..].to_vec(), 115..120));
         let summary = shards.admin.summarize(&place, &Filter::new().class("Rare"), 50).unwrap();
         let among_first = jobs[..50].iter().filter(|job| job.3 == "Rare").count() as u64;
         assert_eq!((summary.lines[0].jobs, summary.unexamined), (among_first, 70));
@@ -176,7 +178,9 @@ fn a_change_takes_what_was_counted_on_each_shard_and_no_newcomer() {
         assert_eq!(shards.listed(place), ["new0", "new1", "new2", "new3"]);
     }
     assert_eq!(shards.listed(&queue), ["new0", "old0", "new1", "old1", "new2", "old2", "new3"]);
-    let [Sighting::Stored(found)] = &shards.admin.find_all("old2").unwrap()[..] else { panic!() };
+    let [JobInfo { entry: Some(found), .. }] = &shards.admin.lookup("old2").unwrap()[..] else {
+        panic!()
+    };
     assert_eq!((found.place(), found.shard()), (&queue, 2));
 }
 

@@ -8,6 +8,8 @@ mod support;
 
 use support::kit;
 
+mod admin_blocked;
+mod admin_findings;
 mod admin_fleet;
 mod admin_jobs;
 mod admin_queues;

@@ -1,6 +1,6 @@
 //! What only Redis can show of sequences. `scenarios/tracking.rs` has the rest.
 
-use reverk::admin::Place;
+use reverk::admin::{Cursor, Place};
 use reverk::{JobState, NewJob};
 
 use crate::kit::*;
@@ -85,8 +85,9 @@ fn a_halted_sequence_goes_on_once_its_dead_job_is_deleted_and_not_on_another_dea
     fleet.client.push_all([fail("a"), note("b")].map(halting)).unwrap();
     let _node = fleet.runner().start().unwrap();
     fleet.wait_for_jobs(&Place::Dead, 1);
-    let found = fleet.admin.check_stranded().unwrap();
-    assert_eq!((&*found.halted[0].key, found.halted[0].blocked, found.stranded.len()), ("k", 1, 0));
+    let listed = &fleet.admin.sequences("", Cursor::default(), 1).unwrap().entries[0];
+    assert_eq!((&*listed.key, listed.blocked, listed.is_halted), ("k", 1, true));
+    assert_eq!(fleet.admin.check_stranded().unwrap().stranded, []);
 
     assert!(fleet.admin.retry_now(&fleet.entries(&Place::Dead)[0]).unwrap());
     fleet.wait_for_processed(2);
@@ -113,15 +114,15 @@ fn blocked_jobs_can_be_listed_found_and_cleared() {
     let first = fleet.push(in_sequence("k", note("first")));
     let blocked = fleet.push(in_sequence("k", note("blocked")));
     fleet.push_many(700, |n| in_sequence("k", note(n).id(n.to_string())));
-    let listed = &fleet.admin.sequences(0, 10).unwrap().sequences[0];
-    assert_eq!((listed.first.as_deref(), listed.blocked), (Some(first.id()), 701));
-    let page = fleet.admin.sequence("k", 1, 1).unwrap();
-    assert_eq!((&*page.jobs[0].job.args_json, page.next), (r#"["blocked"]"#, Some(2)));
-    let found = fleet.admin.find_blocked(blocked.id()).unwrap().unwrap();
-    assert_eq!(found.status.behind(), Some(first.id()));
-    assert!(fleet.admin.find_blocked("699").unwrap().is_some());
+    let listed = &fleet.admin.sequences("", Cursor::default(), 10).unwrap().entries[0];
+    assert_eq!((&*listed.first, listed.blocked), (first.id(), 701));
+    let page = fleet.admin.sequence("k", Cursor::default(), 2).unwrap();
+    let args = page.entries.iter().map(|info| &*info.job.as_ref().unwrap().args_json);
+    assert_eq!(Vec::from_iter(args), [r#"["first"]"#, r#"["blocked"]"#]);
+    assert_eq!(page.after, Some(Cursor::at(2)));
+    assert_eq!(fleet.admin.lookup(blocked.id()).unwrap()[0].waits_for, [first.id()]);
 
-    assert_eq!(fleet.admin.clear_sequence("k").unwrap(), 701);
+    assert_eq!(fleet.admin.clear_sequence("k", fleet.admin.now().unwrap()).unwrap(), 701);
     assert_eq!(fleet.client.status("0").unwrap().unwrap().state(), JobState::Cancelled);
     fleet.admin.clear(&Place::queue("default")).unwrap();
     assert_eq!(keys(&fleet), [""; 0]);

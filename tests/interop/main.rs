@@ -9,4 +9,5 @@ mod presence;
 mod ruby;
 mod samples;
 mod sidekiq;
+mod tools;
 mod verk;

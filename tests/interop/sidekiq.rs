@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reverk::admin::{Admin, Place};
+use reverk::admin::{Admin, Filter, Place};
 use reverk::{Client, Config, Context, Job, JobOptions, NewJob, Runner, Unique};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -139,7 +139,12 @@ fn each_side_revives_the_others_dead_jobs() {
     };
     wait_for_value("retry counts of the dead", [0, 0], retry_counts);
 
-    let of_ruby = admin.search(&Place::Dead, "in Ruby", 0, 1).unwrap().entries.remove(0);
+    let of_ruby = admin
+        .entries(&Place::Dead)
+        .matching(Filter::new().text("in Ruby"))
+        .next()
+        .unwrap()
+        .unwrap();
     assert_eq!(of_ruby.job().unwrap().error_class.as_deref(), Some("RuntimeError"));
     assert!(admin.retry_now(&of_ruby).unwrap());
     wait_for_value("retry counts of the dead", [1, 0], retry_counts);

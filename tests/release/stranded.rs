@@ -30,13 +30,13 @@ fn doctor_releases_what_an_older_worker_left() {
     assert!(older.stop().success());
     let (code, report) = doctor("");
     assert_eq!(code, Some(7));
-    assert_contains(&report, "the sequence k, with 1 job blocked, still waits");
+    assert_contains(&report, "the sequence k still waits");
     assert_contains(&report, "job c of queue default has gone");
     assert_eq!(doctor("--release-stranded").0, Some(6));
 
     let seen = fleet.admin.check_stranded().unwrap().stranded;
     assert_contains(doctor("--release-stranded --yes").1, "Released what waited for 2 jobs.");
-    assert_eq!(fleet.client.status("c").unwrap().unwrap().state(), JobState::Succeeded);
+    assert_eq!(fleet.client.status("c").unwrap().unwrap().state(), JobState::Discarded);
     assert_eq!(fleet.redis.llen("queue:new"), 1);
     assert!(seen.iter().all(|job| !fleet.admin.release_stranded(job).unwrap()));
     assert!(fleet.admin.check_stranded().unwrap().stranded.is_empty());

@@ -127,7 +127,7 @@ fn operate(admin: &Admin) {
     assert_eq!(admin.history(2).unwrap().iter().map(|day| day.failed).sum::<u64>(), 3);
     admin.now().unwrap();
 
-    let first = |place: &Place| admin.search(place, "class", 0, 1).unwrap().entries.remove(0);
+    let first = |place: &Place| admin.list(place, 0, 1).unwrap().entries.remove(0);
     assert!(admin.find(&first(&Place::Dead).id()).unwrap().is_some());
     assert!(admin.retry_now(&first(&Place::Dead)).unwrap());
     assert_eq!(admin.retry_all(&Place::Retry).unwrap(), 2);

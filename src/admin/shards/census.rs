@@ -69,6 +69,7 @@ fn add_queue(sum: &mut QueueReading, part: QueueReading) {
         sum.listing = part.listing;
     }
     sum.size += part.size;
+    sum.blocked += part.blocked;
     sum.processed += part.processed;
     sum.failed += part.failed;
     let times = sum.next_enqueued_at.into_iter().chain(part.next_enqueued_at);

@@ -108,9 +108,7 @@ impl Admin {
         let offsets = match from.0 {
             Start::Offset(0) => vec![0; self.covered.len()],
             Start::Offset(offset) => self.seek(place, offset)?,
-            Start::Last | Start::BackFromLast => {
-                self.seek(place, self.sizes(place)?.iter().sum::<u64>().saturating_sub(1))?
-            }
+            Start::BackFromLast => return Ok(vec![Some(from.0); self.covered.len()]),
             _ => return Ok(self.covered.iter().map(|&on| start_on(place, from, on)).collect()),
         };
         Ok(offsets.into_iter().map(|offset| Some(Start::Offset(offset))).collect())
@@ -248,7 +246,6 @@ impl Slice {
         Page {
             entries,
             total,
-            next: after.map(|_| range.end),
             range,
             before: before.map(|(mark, shard)| Cursor(Start::Before(mark), shard)),
             after: after.map(|(mark, shard)| Cursor(Start::After(mark), shard)),

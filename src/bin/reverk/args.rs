@@ -49,7 +49,7 @@ pub enum Command {
     Stats,
     /// Show each queue's size, latency and limits
     Queues,
-    /// Show a queue's groups, largest backlog first, and why each is waiting
+    /// Show a queue's groups, those that are stopped and the largest first, and why each is waiting
     Groups(crate::groups::GroupsArgs),
     /// List the sequences that have jobs, or list or delete one's blocked jobs
     Sequences(crate::sequences::SequencesArgs),
@@ -63,7 +63,7 @@ pub enum Command {
     Cron(crate::cron::CronArgs),
     /// Enqueue one job and print its id
     Enqueue(jobs::EnqueueArgs),
-    /// List enqueued, scheduled, retrying or dead jobs
+    /// List enqueued, blocked, scheduled, retrying or dead jobs
     List(jobs::ListArgs),
     /// Count dead or retrying jobs by class and cause of failure
     Summary(jobs::SummaryArgs),

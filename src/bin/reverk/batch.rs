@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use reverk::admin::Admin;
+use reverk::admin::{Admin, Cursor, Page};
 use reverk::{BatchState, BatchStatus, ErrorKind, NewJob};
 use serde_json::{Value, json};
 
@@ -23,8 +23,11 @@ pub enum BatchCommand {
         /// The batch's id
         id: String,
     },
-    /// List batches, those under way first
+    /// List batches: those with failed members first, and then those under way
     List {
+        /// Only batches with this text, in any case, in their name or id
+        #[arg(long)]
+        text: Option<String>,
         /// The most to list
         #[arg(long, value_name = "N", default_value_t = 100)]
         limit: usize,
@@ -91,7 +94,7 @@ pub fn run(admin: &Admin, out: &Output, command: BatchCommand) -> Result {
     match command {
         BatchCommand::Create(args) => create(admin, out, args),
         BatchCommand::Show { id } => show(admin, out, id.trim()),
-        BatchCommand::List { limit } => list(admin, out, limit),
+        BatchCommand::List { text, limit } => list(admin, out, &text.unwrap_or_default(), limit),
         BatchCommand::Cancel { id } => cancel(admin, out, id.trim()),
     }
 }
@@ -142,7 +145,7 @@ pub fn show(admin: &Admin, out: &Output, id: &str) -> Result {
     let (batch, client) = (find(admin, id)?, admin.client());
     let failures: Vec<_> =
         client.batch_failures(id).take(FAILURES_SHOWN).collect::<reverk::Result<_>>()?;
-    let waits_for = waits_for(admin, id)?;
+    let waits_for = admin.lookup(id)?.pop().map(|batch| batch.waits_for).unwrap_or_default();
     if out.is_json {
         let mut json = batch_json(&batch);
         let failures =
@@ -190,20 +193,17 @@ pub fn show(admin: &Admin, out: &Output, id: &str) -> Result {
     Ok(())
 }
 
-/// The ids that hold a job or a batch back.
-pub fn waits_for(admin: &Admin, id: &str) -> Result<Vec<String>> {
-    let step = admin.workflow(id)?.and_then(|workflow| workflow.steps.into_iter().next());
-    Ok(step.map(|step| step.waits_for).unwrap_or_default())
-}
-
-fn list(admin: &Admin, out: &Output, limit: usize) -> Result {
-    let (batches, total) = (admin.batches(0, limit)?, admin.batch_count()?);
+fn list(admin: &Admin, out: &Output, text: &str, limit: usize) -> Result {
+    let Page { entries: batches, total, .. } = admin.batches(text, Cursor::default(), limit)?;
     if out.is_json {
         let batches = Vec::from_iter(batches.iter().map(batch_json));
         return out.json(&json!({ "batches": batches, "total": total }));
     }
     if total == 0 {
-        terminal::note("There is no batch. Make one with `reverk batch create`.");
+        terminal::note(match text {
+            "" => "There is no batch. Make one with `reverk batch create`.",
+            _ => "No batch matches.",
+        });
         return Ok(());
     }
     let now = admin.now()?;
@@ -248,7 +248,11 @@ fn list(admin: &Admin, out: &Output, limit: usize) -> Result {
 
 fn cancel(admin: &Admin, out: &Output, id: &str) -> Result {
     let was_complete = find(admin, id)?.ended_at.is_some();
+    let followers = admin.followers(&admin.lookup(id)?)?;
     admin.client().cancel(id).map_err(Failure::of_write)?;
+    if followers.jobs > 0 && !was_complete {
+        terminal::note(format!("The cancel reaches {followers} that waited for it."));
+    }
     let batch = find(admin, id)?;
     let sentence = match batch.pending {
         _ if was_complete => format!("Batch {id} was already complete: {}.", batch.state),

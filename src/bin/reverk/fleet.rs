@@ -140,16 +140,16 @@ fn node_json(node: &NodeInfo) -> Value {
         "asked_to_be_quiet": node.asked_to_be_quiet,
         "busy": node.held,
         "suspects": Vec::from_iter(node.suspects.iter().map(suspect_json)),
-        "running": Vec::from_iter(node.running.iter().map(|job| running_json(node, job))),
+        "running": Vec::from_iter(node.running.iter().map(running_json)),
     })
 }
 
-pub fn running_json(node: &NodeInfo, job: &RunningJob) -> Value {
+pub fn running_json(job: &RunningJob) -> Value {
     let check_in = job.check_in.as_ref();
     json!({
         "id": job.id,
         "state": "running",
-        "node": node.id,
+        "node": job.node,
         "class": job.class,
         "queue": job.queue,
         "args_preview": job.args_preview,

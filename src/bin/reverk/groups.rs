@@ -2,7 +2,7 @@
 
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use reverk::Rate;
-use reverk::admin::{Admin, GroupInfo, GroupState, Groups, QueueState};
+use reverk::admin::{Admin, Cursor, GroupInfo, GroupState, Groups, QueueState};
 use serde_json::{Value, json};
 
 use crate::failure::{Exit, Failure, Result};
@@ -21,6 +21,9 @@ pub struct GroupsArgs {
     /// Only this group, whatever its backlog
     #[arg(long, value_name = "KEY", value_parser = NonEmpty::new())]
     group: Option<String>,
+    /// Only groups with this text, in any case, in their key
+    #[arg(long, value_parser = NonEmpty::new(), conflicts_with = "group")]
+    text: Option<String>,
     /// The most groups to list
     #[arg(short = 'n', long, value_name = "N", default_value_t = 25)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
@@ -65,16 +68,20 @@ impl GroupLimitArgs {
 }
 
 pub fn list(admin: &Admin, out: &Output, args: GroupsArgs) -> Result {
-    let GroupsArgs { mut queue, group, limit } = args;
+    let GroupsArgs { mut queue, group, text, limit } = args;
     drop_prefix(admin, &mut queue)?;
     let Some(found) = admin.queue(&queue)? else {
         return Err(no_such_queue(&queue, &admin.queues()?));
     };
-    let mut listing = admin.groups(&queue, if group.is_some() { 0 } else { limit as usize })?;
-    if let Some(key) = &group {
-        listing.groups = vec![admin.group(&queue, key)?];
-    }
-    let Groups { waiting, limit, rate_limit, groups, .. } = listing;
+    let (groups, total) = match (&group, &text) {
+        (Some(key), _) => (vec![admin.group(&queue, key)?], 1),
+        (_, text) => {
+            let text = text.as_deref().unwrap_or_default();
+            let page = admin.browse_groups(&queue, text, Cursor::default(), limit as usize)?;
+            (page.entries, page.total)
+        }
+    };
+    let Groups { waiting, limit, rate_limit, .. } = admin.groups(&queue, 0)?;
     if out.is_json {
         return out.json(&json!({
             "queue": queue,
@@ -85,13 +92,14 @@ pub fn list(admin: &Admin, out: &Output, args: GroupsArgs) -> Result {
         }));
     }
     if groups.is_empty() {
-        terminal::note(format!("No group of {queue} has jobs or settings."));
+        let such = if text.is_some() { "such " } else { "" };
+        terminal::note(format!("No {such}group of {queue} has jobs or settings."));
         return Ok(());
     }
     out.table(&table(&groups))?;
-    if group.is_none() && waiting > groups.len() as u64 {
-        let (shown, all) = (groups.len(), count(waiting, "group"));
-        terminal::note(format!("These are the {shown} largest of {all}. -n lists more."));
+    if total > groups.len() as u64 {
+        let (shown, all) = (groups.len(), count(total, "group"));
+        terminal::note(format!("These are the first {shown} of {all}. -n lists more."));
     }
     if matches!(found.state, QueueState::Paused | QueueState::Stopped | QueueState::Unserved) {
         terminal::warn(format!("the queue itself is {}", state_name(found.state)));
@@ -152,6 +160,7 @@ fn table(groups: &[GroupInfo]) -> Table {
         Number("LIMIT"),
         Number("RATE"),
         Number("WEIGHT"),
+        Number("BLOCKED"),
     ]);
     for group in groups {
         let is_stopped = matches!(group.state, GroupState::Paused | GroupState::Held);
@@ -165,6 +174,7 @@ fn table(groups: &[GroupInfo]) -> Table {
             Cell::or_dash(group.limit.map(|limit| grouped(limit.into()))),
             Cell::or_dash(group.rate_limit.map(rate_text)),
             grouped(group.weight.into()).into(),
+            grouped(group.blocked).into(),
         ]);
     }
     table
@@ -177,6 +187,9 @@ fn state(group: &GroupInfo) -> &'static str {
         GroupState::Empty => "empty",
         GroupState::Full => "full",
         GroupState::RateLimited => "rate-limited",
+        GroupState::QueuePaused => "queue-paused",
+        GroupState::QueueFull => "queue-full",
+        GroupState::QueueRateLimited => "queue-rate-limited",
         _ => "ready",
     }
 }
@@ -187,6 +200,7 @@ fn group_json(group: &GroupInfo) -> Value {
         "state": state(group),
         "wait_seconds": group.wait.map(|wait| wait.as_secs_f64()),
         "size": group.size,
+        "blocked": group.blocked,
         "latency_seconds": group.latency.as_secs_f64(),
         "busy": group.busy,
         "concurrency": group.limit,

@@ -13,6 +13,7 @@ pub fn stats(admin: &Admin, out: &Output) -> Result {
     let totals = admin.totals()?;
     let counts = [
         ("enqueued", totals.enqueued),
+        ("blocked", totals.blocked),
         ("busy", totals.busy),
         ("scheduled", totals.scheduled),
         ("retry", totals.retry),
@@ -52,6 +53,7 @@ pub fn queues(admin: &Admin, out: &Output) -> Result {
         Number("RATE"),
         Number("PROCESSED"),
         Number("FAILED"),
+        Number("BLOCKED"),
     ]);
     queues.sort_by_key(QueueInfo::attention_order);
     for queue in &queues {
@@ -71,6 +73,7 @@ pub fn queues(admin: &Admin, out: &Output) -> Result {
             Cell::or_dash(queue.rate_limit.map(rate_text)),
             grouped(queue.processed).into(),
             grouped(queue.failed).into(),
+            grouped(queue.blocked).into(),
         ]);
     }
     out.table(&table)?;
@@ -99,6 +102,7 @@ fn queue_json(queue: &QueueInfo) -> Value {
         "name": queue.name,
         "state": state_name(queue.state),
         "size": queue.size,
+        "blocked": queue.blocked,
         "latency_seconds": queue.latency.as_secs_f64(),
         "busy": queue.busy,
         "paused": queue.is_paused,

@@ -1,17 +1,23 @@
 //! `sequences`.
 
-use reverk::admin::{Admin, SequenceInfo, SequenceJob};
+use reverk::JobState;
+use reverk::admin::{Admin, Cursor, JobInfo, Page, SequenceInfo};
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal::{self, Cell, Column, Consent, Output, Table, count, grouped, printable_json};
+use crate::terminal::{
+    self, Cell, Column, Consent, Output, Table, Tone, count, grouped, printable_json,
+};
 
 #[derive(clap::Args)]
 pub struct SequencesArgs {
     /// List the jobs of this sequence
     key: Option<String>,
+    /// Only sequences with this text, in any case, in their key
+    #[arg(long, conflicts_with = "key")]
+    text: Option<String>,
     /// The most rows to show
     #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
     limit: usize,
@@ -25,15 +31,18 @@ pub struct SequencesArgs {
 #[derive(Serialize)]
 struct JobJson<'a> {
     id: &'a str,
-    class: &'a str,
-    queue: &'a str,
+    state: &'static str,
+    class: Option<&'a str>,
+    queue: Option<&'a str>,
     args: Option<&'a RawValue>,
     is_blocked: bool,
 }
 
 pub fn run(admin: &Admin, out: &Output, args: SequencesArgs) -> Result {
-    let Some(key) = &args.key else { return list(admin, out, args.limit) };
-    let total = admin.sequence(key, 0, 0)?.total;
+    let Some(key) = &args.key else {
+        return list(admin, out, &args.text.unwrap_or_default(), args.limit);
+    };
+    let (counted_at, total) = (admin.now()?, admin.sequence(key, Cursor::default(), 0)?.total);
     if total == 0 {
         return Err(Failure::new(Exit::NotFound, format!("the sequence \"{key}\" has no jobs")));
     }
@@ -42,43 +51,40 @@ pub fn run(admin: &Admin, out: &Output, args: SequencesArgs) -> Result {
     }
     args.consent
         .ask(&format!("delete {} of the sequence {key}", count(total - 1, "blocked job")))?;
-    let deleted = admin.clear_sequence(key).map_err(Failure::of_write)?;
+    let deleted = admin.clear_sequence(key, counted_at).map_err(Failure::of_write)?;
     out.outcome(&json!({ "deleted": deleted }), format!("Deleted {}.", count(deleted, "job")))
 }
 
-fn list(admin: &Admin, out: &Output, limit: usize) -> Result {
-    let mut found = admin.sequences(0, limit)?;
-    while found.sequences.len() < limit.min(found.total as usize) {
-        let shown = found.sequences.len();
-        let more = admin.sequences(shown as u64, limit - shown)?;
-        found.total = more.total;
-        found.sequences.extend(more.sequences);
-    }
+fn list(admin: &Admin, out: &Output, text: &str, limit: usize) -> Result {
+    let Page { entries, total, .. } = admin.sequences(text, Cursor::default(), limit)?;
     if out.is_json {
-        let row = |SequenceInfo { key, first, blocked, .. }: &SequenceInfo| json!({ "key": key, "first": first, "blocked": blocked });
-        let sequences = Vec::from_iter(found.sequences.iter().map(row));
-        return out.json(&json!({ "total": found.total, "sequences": sequences }));
+        let row = |it: &SequenceInfo| json!({ "key": it.key, "first": it.first, "blocked": it.blocked, "halted": it.is_halted });
+        let sequences = Vec::from_iter(entries.iter().map(row));
+        return out.json(&json!({ "total": total, "sequences": sequences }));
     }
-    if found.total == 0 {
-        return out.line("No sequence has jobs.");
+    if total == 0 {
+        return out.line(if text.is_empty() {
+            "No sequence has jobs."
+        } else {
+            "No sequence matches."
+        });
     }
-    let mut table = Table::new([
-        Column::Name("SEQUENCE"),
-        Column::Number("BLOCKED"),
-        Column::Name("FIRST JOB"),
-    ]);
-    for SequenceInfo { key, first, blocked, .. } in &found.sequences {
-        table.row([key.into(), grouped(*blocked).into(), Cell::or_dash(first.as_ref())]);
+    let (name, number) = (Column::Name, Column::Number);
+    let mut table =
+        Table::new([name("SEQUENCE"), number("BLOCKED"), name("FIRST JOB"), name("STATE")]);
+    for SequenceInfo { key, first, blocked, is_halted, .. } in &entries {
+        let state = if *is_halted { Cell::new("halted", Tone::Bad) } else { "active".into() };
+        table.row([key.into(), grouped(*blocked).into(), first.into(), state]);
     }
-    print(out, &table, found.sequences.len(), found.total)
+    print(out, &table, entries.len(), total)
 }
 
 fn list_jobs(admin: &Admin, out: &Output, key: &str, total: u64, limit: usize) -> Result {
-    let (mut jobs, mut next) = (Vec::<SequenceJob>::new(), Some(0));
-    while let Some(offset) = next.filter(|_| jobs.len() < limit) {
-        let page = admin.sequence(key, offset, limit - jobs.len())?;
-        next = page.next;
-        jobs.extend(page.jobs);
+    let (mut jobs, mut next) = (Vec::<JobInfo>::new(), Some(Cursor::default()));
+    while let Some(from) = next.filter(|_| jobs.len() < limit) {
+        let page = admin.sequence(key, from, limit - jobs.len())?;
+        next = page.after;
+        jobs.extend(page.entries);
     }
     if out.is_json {
         #[derive(Serialize)]
@@ -86,21 +92,33 @@ fn list_jobs(admin: &Admin, out: &Output, key: &str, total: u64, limit: usize) -
             total: u64,
             jobs: Vec<JobJson<'a>>,
         }
-        let rows = jobs.iter().map(|SequenceJob { offset, job, .. }| JobJson {
-            id: &job.id,
-            class: &job.class,
-            queue: &job.queue,
-            args: serde_json::from_str(&job.args_json).ok(),
-            is_blocked: *offset > 0,
+        let rows = jobs.iter().map(|info| JobJson {
+            id: &info.id,
+            state: info.state.as_str(),
+            class: info.job.as_ref().map(|job| &*job.class).or(info.class()),
+            queue: info.queue(),
+            args: info.job.as_ref().and_then(|job| serde_json::from_str(&job.args_json).ok()),
+            is_blocked: info.state == JobState::Blocked,
         });
         return out.json(&Listing { total, jobs: rows.collect() });
     }
-    let names = ["ID", "TURN", "CLASS", "QUEUE"].map(Column::Name);
+    let names = ["ID", "TURN", "CLASS", "QUEUE", "STATE"].map(Column::Name);
     let mut table = Table::new([&names[..], &[Column::Text("ARGUMENTS")]].concat());
-    for SequenceJob { offset, job, .. } in &jobs {
-        let turn = if *offset == 0 { "now".to_owned() } else { format!("+{offset}") };
-        let args = printable_json(job.own_args_json());
-        table.row([&*job.id, &turn, job.own_class(), &job.queue, &args].map(Cell::from));
+    for (offset, info) in jobs.iter().enumerate() {
+        let turn = if offset == 0 { "now".to_owned() } else { format!("+{offset}") };
+        table.row([
+            (&info.id).into(),
+            turn.into(),
+            Cell::or_dash(info.class()),
+            Cell::or_dash(info.queue()),
+            Cell::new(
+                info.state.as_str(),
+                if info.halts_sequence { Tone::Bad } else { Tone::Plain },
+            ),
+            Cell::or_dash(
+                info.job.as_ref().map(|job| printable_json(job.own_args_json()).into_owned()),
+            ),
+        ]);
     }
     print(out, &table, jobs.len(), total)
 }

@@ -54,6 +54,7 @@ impl Reporter {
             pid: std::process::id(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             features: crate::job::KNOWN_FEATURES.iter().map(|name| (*name).to_owned()).collect(),
+            classes: self.pool.executor.handlers.names(),
             started_at: self.started_at,
             threads: assignment.threads,
             dead_limit: Some(if dead.is_trimmed { dead.jobs } else { u32::MAX }),

@@ -80,7 +80,7 @@ impl Handle {
             .pool
             .running(self.node.first().store.now())
             .into_iter()
-            .map(RunningJob::new)
+            .map(|job| RunningJob::new(self.node_id(), job))
             .collect()
     }
 

@@ -108,8 +108,12 @@ impl OrderedThreads {
         let have_jobs_ended = wait_until(Some(Instant::now() + GRACE), is_idle);
         let joiner = join_idle_workers(node);
         if !have_jobs_ended {
-            still_running =
-                node.pool.running(session.store.now()).into_iter().map(RunningJob::new).collect();
+            still_running = node
+                .pool
+                .running(session.store.now())
+                .into_iter()
+                .map(|job| RunningJob::new(&node.shared.identity.node, job))
+                .collect();
             let jobs = still_running.len();
             log.write(
                 Level::Warn,

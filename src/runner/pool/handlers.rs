@@ -66,6 +66,13 @@ impl Handlers {
         }
     }
 
+    /// Every class and alias, in order.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = Vec::from_iter(self.by_class.keys().cloned());
+        names.sort();
+        names
+    }
+
     pub fn check(&self) -> Result<()> {
         self.mistake.clone().map_or(Ok(()), Err)
     }

@@ -20,7 +20,7 @@ const STEP_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Detail {
-    /// Of a queue only its size, and of a node no report.
+    /// Of a queue only its sizes, and of a node no report.
     Sizes,
     Everything,
 }
@@ -60,6 +60,7 @@ pub(crate) struct QueueReading {
     pub name: String,
     pub listing: Listing,
     pub size: u64,
+    pub blocked: u64,
     pub next_enqueued_at: Option<f64>,
     pub is_paused: bool,
     pub limit: Option<String>,
@@ -115,7 +116,7 @@ fn read_queues(
     listings: BTreeMap<String, Listing>,
     detail: Detail,
 ) -> Result<Vec<QueueReading>> {
-    type Row = (u64, Option<f64>, bool, Option<String>, Option<String>, u64, u64, Vec<u8>);
+    type Row = (u64, Option<f64>, bool, Option<String>, Option<String>, u64, u64, u64, Vec<u8>);
 
     let listings = Vec::from_iter(listings);
     let mut readings = Vec::with_capacity(listings.len());
@@ -129,11 +130,22 @@ fn read_queues(
         });
         let rows: Vec<Row> = link.run(&QUEUES, request)?;
         for ((name, listing), row) in rest.iter().zip(rows) {
-            let (size, next_enqueued_at, is_paused, limit, rate, processed, failed, problem) = row;
+            let (
+                size,
+                next_enqueued_at,
+                is_paused,
+                limit,
+                rate,
+                processed,
+                failed,
+                blocked,
+                problem,
+            ) = row;
             readings.push(QueueReading {
                 name: name.clone(),
                 listing: *listing,
                 size,
+                blocked,
                 next_enqueued_at,
                 is_paused,
                 limit,

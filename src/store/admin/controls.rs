@@ -6,6 +6,7 @@ use crate::config::Rate;
 use crate::error::Result;
 use crate::store::transport::{Effect, Link, Script};
 
+static CONFIGURED: Script = Script::new(Effect::Reads, "admin/configured");
 static LAPSE_UNUSED: Script = Script::new(Effect::Writes, "admin/lapse_unused");
 static REMOVE_QUEUE: Script = Script::new(Effect::Writes, "admin/remove_queue");
 static SET_CONTROL: Script = Script::new(Effect::Writes, "admin/set_control");
@@ -69,6 +70,14 @@ fn run_set_control(
         "unused_seconds": UNUSED_SECONDS,
     });
     link.run(&SET_CONTROL, request)
+}
+
+pub(crate) fn queues_with_group_settings(
+    link: &mut Link,
+    queues: &[String],
+) -> Result<Vec<String>> {
+    let step = |queues| link.run::<Vec<String>>(&CONFIGURED, json!({ "queues": queues }));
+    Ok(queues.chunks(2500).map(step).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// False if it has jobs, and then nothing has changed.

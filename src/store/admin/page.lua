@@ -12,8 +12,8 @@ local bounds = require('admin/marks').bounds
 local locate = require('admin/marks').locate
 local towards_front = require('admin/marks').towards_front
 local from_place = require('admin/places').from_place
-local place = require('admin/places').place
 local place_size = require('admin/places').place_size
+local score_of = require('admin/places').score_of
 local may_be_wanted = require('admin/sieve').may_be_wanted
 local sieve = require('admin/sieve').sieve
 local grouped_size = require('features/group/backlog').grouped_size
@@ -63,9 +63,7 @@ end
 local most = math.min(sieve and request.jobs or request.limit, step == 1 and last - start + 1 or start + 1)
 local examined, bytes = gather(step == 1 and from_place(start) or towards_front(start), most, request.bytes)
 
-local function describe(offset, text, job)
-  return { offset, text, request.set and call('ZSCORE', place, job) or false }
-end
+local function describe(offset, text, job) return { offset, text, score_of(job) } end
 local function mark_of(offset, job) return describe(offset, digest_of(job), job) end
 
 local seen, jobs = 0, {}

@@ -36,14 +36,9 @@ impl Start {
 pub(crate) struct Sieve(Option<Value>);
 
 impl Sieve {
-    /// Exactly the jobs whose bytes hold this text, in either case of ASCII letters.
-    pub fn text(text: &str) -> Self {
-        Self(Some(json!({ "text": text.to_ascii_lowercase() })))
-    }
-
     /// At least the jobs that have this word in one of their values.
     pub fn clue(word: Option<&str>) -> Self {
-        Self(word.map(|word| json!({ "text": word.to_ascii_lowercase(), "is_clue": true })))
+        Self(word.map(|word| json!({ "clue": word.to_ascii_lowercase() })))
     }
 
     pub fn nothing() -> Self {
@@ -58,10 +53,6 @@ impl Sieve {
             sieve["digests"] = digests.into();
         }
         self
-    }
-
-    pub fn is_open(&self) -> bool {
-        self.0.is_none()
     }
 }
 

@@ -14,6 +14,11 @@ pub(crate) enum Location<'a> {
     Set(&'static str),
     /// From the highest score.
     NewestOf(&'static str),
+    /// A queue's blocked jobs.
+    Blocked {
+        queue: &'a str,
+        newest_first: bool,
+    },
 }
 
 impl Location<'_> {
@@ -23,6 +28,10 @@ impl Location<'_> {
             Self::Set(set) => request["set"] = set.into(),
             Self::NewestOf(set) => {
                 (request["set"], request["newest_first"]) = (set.into(), true.into())
+            }
+            Self::Blocked { queue, newest_first } => {
+                (request["set"], request["blocked_in"]) = ("blocked".into(), queue.into());
+                request["newest_first"] = newest_first.into();
             }
         }
         request

@@ -2,7 +2,7 @@
 --
 -- Request: queues, sizes_only, bytes.
 -- Reply: for each queue read, { size, when the next job was enqueued or nil, paused, limit or nil,
---   rate or nil, processed, failed, complaint }.
+--   rate or nil, processed, failed, blocked, complaint }.
 
 local enqueued_at_of = require('features/group/backlog').enqueued_at_of
 local longest_waiting = require('features/group/backlog').longest_waiting
@@ -43,7 +43,8 @@ for i, name in ipairs(request.queues) do
     end
     row[6], row[7] = tonumber(read('GET', 'stat:processed')) or 0, tonumber(read('GET', 'stat:failed')) or 0
   end
-  row[8], rows[i] = complaint, row
+  row[8] = read('ZCARD', 'reverk:blocked') or 0
+  row[9], rows[i] = complaint, row
   if bytes_left <= 0 then break end
 end
 return rows

@@ -10,8 +10,11 @@ use crate::store::lifecycle::{self, Revival};
 use crate::store::transport::{Arguments, Effect, Link, Named, Script};
 
 static CLEAR: Script = Script::new(Effect::Writes, "admin/clear");
+static DELETE_BLOCKED: Script = Script::new(Effect::Writes, "admin/delete_blocked");
 static DELETE_QUEUED: Script = Script::new(Effect::Writes, "admin/delete_queued");
 static REMOVE: Script = Script::new(Effect::Writes, "admin/remove");
+
+const STEP_BLOCKED: usize = 200;
 
 pub(crate) struct Removal<'a> {
     pub member: &'a [u8],
@@ -39,7 +42,7 @@ pub(crate) fn retry(
 ) -> Result<u64> {
     match location {
         Location::Set(set) | Location::NewestOf(set) => lifecycle::retry(link, set, jobs),
-        Location::Queue(_) => Ok(0),
+        Location::Queue(_) | Location::Blocked { .. } => Ok(0),
     }
 }
 
@@ -76,4 +79,35 @@ pub(crate) fn clear_chunk(
 ) -> Result<u64> {
     let (jobs, last) = (most.min(STEP_JOBS as u64), last.map(Mark::to_json));
     link.run(&CLEAR, location.with(json!({ "jobs": jobs, "bytes": STEP_BYTES, "last": last })))
+}
+
+/// Deletes blocked jobs, which should be given newest first, and says how many were still there.
+pub(crate) fn delete_blocked(link: &mut Link, queue: &str, ids: &[String]) -> Result<u64> {
+    let step = |ids| link.run::<u64>(&DELETE_BLOCKED, json!({ "queue": queue, "ids": ids }));
+    ids.chunks(STEP_BLOCKED).map(step).sum()
+}
+
+/// Deletes up to `most` blocked jobs of a queue or of one of its groups, and says how many.
+pub(crate) fn clear_blocked(
+    link: &mut Link,
+    queue: &str,
+    group: Option<&str>,
+    most: u64,
+) -> Result<u64> {
+    in_chunks(most, |most| {
+        let most = most.min(STEP_BLOCKED as u64);
+        link.run(&DELETE_BLOCKED, json!({ "queue": queue, "group": group, "most": most }))
+    })
+}
+
+/// Repeats a step, which is told how many jobs are left to delete, until it has deleted them or finds none.
+pub(crate) fn in_chunks(most: u64, mut step: impl FnMut(u64) -> Result<u64>) -> Result<u64> {
+    let mut deleted = 0;
+    while deleted < most {
+        match step(most - deleted)? {
+            0 => break,
+            chunk => deleted += chunk,
+        }
+    }
+    Ok(deleted)
 }

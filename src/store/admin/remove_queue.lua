@@ -1,4 +1,4 @@
--- Forgets a queue, unless it has jobs waiting or held.
+-- Forgets a queue, unless it has jobs waiting, blocked or held.
 --
 -- Request: queue.
 -- Reply: whether it did.
@@ -9,7 +9,8 @@ local unused = require('admin/unused').unused
 allow_over_maxmemory()
 local queue = request.queue
 local held = key('reverk:held', queue)
-if call('LLEN', key('queue', queue)) > 0 or call('EXISTS', key('reverk:groups', queue)) == 1 then return false end
+if call('LLEN', key('queue', queue)) > 0 then return false end
+if call('EXISTS', key('reverk:groups', queue), key('reverk:blocked', queue)) > 0 then return false end
 for _, node in ipairs(call('HKEYS', held)) do
   if call('EXISTS', in_progress_key(queue, node)) == 1 then return false end
 end

@@ -21,9 +21,9 @@ const DIGESTS_PER_FIELD: u64 = 64;
 const STEP_FIELDS: usize = 500;
 const KEPT_SECONDS: u32 = 3600;
 
-/// For each shard, the digests that an admin saved last. With these it can finish a change although
-/// a full Redis has evicted them, which is when operators most need to delete jobs.
-pub(crate) type LastSaved = Mutex<HashMap<usize, (SavedDigests, Arc<[u64]>)>>;
+/// For each shard, and for blocked jobs apart, the digests that an admin saved last. With these it can
+/// finish a change although a full Redis has evicted them, which is when operators most need to delete jobs.
+pub(crate) type LastSaved = Mutex<HashMap<(usize, bool), (SavedDigests, Arc<[u64]>)>>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SavedDigests {

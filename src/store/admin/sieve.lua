@@ -1,5 +1,5 @@
--- Lets through the jobs that may be wanted. The request's sieve has text (in lower case), is_clue
--- (the text may be hidden by escapes, or be in a unique job's newest arguments) and digests.
+-- Lets through the jobs that may be wanted. The request's sieve has digests, and a clue: a word in
+-- lower case, which may be hidden by escapes or be in a unique job's newest arguments.
 
 local digest_of = require('admin/digest').digest_of
 
@@ -7,8 +7,8 @@ local sieve = request.sieve
 
 local function may_be_wanted(job)
   if not sieve then return true end
-  if sieve.text and string.find(string.lower(job), sieve.text, 1, true) then return true end
-  if sieve.is_clue and (string.find(job, '\\u', 1, true) or string.find(job, '"digest"', 1, true)) then
+  if sieve.clue and string.find(string.lower(job), sieve.clue, 1, true) then return true end
+  if sieve.clue and (string.find(job, '\\u', 1, true) or string.find(job, '"digest"', 1, true)) then
     return true
   end
   return sieve.digests and sieve.digests[digest_of(job)]

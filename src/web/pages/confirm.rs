@@ -123,6 +123,7 @@ fn described(view: View<'_>, count: u64) -> String {
     let count = if count == 0 { "no".to_owned() } else { number(count) };
     let jobs = match view.place {
         Place::Queue(name) => format!("{count} {noun} of the queue “{}”", clip(name, NAME_CHARS)),
+        Place::Blocked(_) => format!("{count} blocked {noun}"),
         Place::Scheduled => format!("{count} scheduled {noun}"),
         Place::Retry => format!("{count} retrying {noun}"),
         Place::Dead => format!("{count} dead {noun}"),

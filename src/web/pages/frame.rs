@@ -45,7 +45,7 @@ pub(super) const SHARDS: Section = section("Shards", "/shards", icons::GRID, Non
 impl Section {
     pub fn of(place: &Place) -> Self {
         match place {
-            Place::Queue(_) => QUEUES,
+            Place::Queue(_) | Place::Blocked(_) => QUEUES,
             Place::Scheduled => SCHEDULED,
             Place::Retry => RETRIES,
             Place::Dead => DEAD,

@@ -145,6 +145,9 @@ fn badges(group: &GroupInfo) -> Markup {
         GroupState::Empty => ("Empty", ""),
         GroupState::Full => ("At its limit", ""),
         GroupState::RateLimited => ("At its rate", ""),
+        GroupState::QueuePaused => ("Queue paused", "warn"),
+        GroupState::QueueFull => ("Queue at its limit", ""),
+        GroupState::QueueRateLimited => ("Queue at its rate", ""),
         GroupState::Ready => ("Ready", "good"),
     };
     let hold = group.hold.filter(|_| group.state == GroupState::Held);
@@ -166,6 +169,11 @@ fn why(group: &GroupInfo) -> String {
         GroupState::Empty => "This group has no job waiting.".to_owned(),
         GroupState::Full => "This group has as many jobs under way as it may.".to_owned(),
         GroupState::RateLimited => format!("Its rate limit lets the next job start in {wait}."),
+        GroupState::QueuePaused => "The whole queue is paused.".to_owned(),
+        GroupState::QueueFull => "The queue has as many jobs under way as it may.".to_owned(),
+        GroupState::QueueRateLimited => {
+            format!("The queue's rate limit lets the next job start in {wait}.")
+        }
         GroupState::Ready => "This group waits only for its turn and a free thread.".to_owned(),
     }
 }

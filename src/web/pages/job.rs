@@ -94,6 +94,7 @@ fn state(place: &Place) -> Markup {
     html! {
         @match place {
             Place::Queue(_) => span.badge.dot { "Enqueued" },
+            Place::Blocked(_) => span.badge.dot { "Blocked" },
             Place::Scheduled => span.badge.dot { "Scheduled" },
             Place::Retry => span.badge.dot.warn { "Retrying" },
             Place::Dead => span.badge.dot.bad { "Dead" },
@@ -182,6 +183,7 @@ fn details(visit: &Visit<'_>, entry: &Entry, now: SystemTime) -> Markup {
             @if visit.admin.shard_count() > 1 { dt { "Shard" } dd { (entry.shard()) } }
             @match entry.place() {
                 Place::Queue(_) => { dt { "Position" } dd { (number(entry.offset() + 1)) } },
+                Place::Blocked(_) => (time("Blocked", entry.at())),
                 Place::Scheduled => (time("Due", entry.at())),
                 Place::Retry => (time("Next try", entry.at())),
                 Place::Dead => (time("Died", entry.at())),

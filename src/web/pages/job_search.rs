@@ -7,7 +7,7 @@ use super::frame::{self, NODES, OVERVIEW, Section};
 use super::paging::PAGE_ROWS;
 use super::parts::{self, NAME_CHARS, PREVIEW_CHARS, blank, id_box};
 use super::{icons, job, tracked};
-use crate::admin::{Entry, Place, Sighting};
+use crate::admin::{Entry, JobInfo, Place};
 use crate::web::Visit;
 use crate::web::format::{clip, counted};
 use crate::web::lookup::{self, Pointer};
@@ -23,9 +23,10 @@ pub(in crate::web) fn job_by_id(visit: &Visit<'_>) -> Answer {
         return frame::plain_page(visit, OVERVIEW, "Find a job", content);
     }
     if visit.params.get("view") != Some("stored")
-        && let Some(job) = visit.admin.tracked(id)?
+        && let Some(status) = visit.admin.client().status(id)?
+        && let Some(job) = visit.admin.lookup(id)?.first()
     {
-        return tracked::page(visit, &job, html! {});
+        return tracked::page(visit, job, &status, html! {});
     }
     // The page of a running job is read every few seconds, and must not search every queue.
     if let Some(node_id) = visit.params.get("on")
@@ -67,7 +68,7 @@ fn listed(visit: &Visit<'_>, place: &Place) -> Result<(Pointer, Option<Entry>), 
 }
 
 fn search(visit: &Visit<'_>, id: &str, listed_in: Option<&Place>) -> Answer {
-    let found = visit.admin.find_all(id)?;
+    let found = visit.admin.lookup(id)?;
     let section = listed_in.map_or(OVERVIEW, Section::of);
     let remark = html! {
         @if listed_in.is_some() {
@@ -77,14 +78,14 @@ fn search(visit: &Visit<'_>, id: &str, listed_in: Option<&Place>) -> Answer {
         }
     };
     match &found[..] {
-        [] if visit.admin.tracked(id)?.is_some() => Ok(reply::see_other(&visit.id_link(id))),
-        [] => match visit.admin.find_blocked(id)? {
-            Some(job) => tracked::page(visit, &job, remark),
-            None => nowhere(visit, section, id, listed_in),
-        },
-        [Sighting::Stored(entry)] => job::stored(visit, entry, remark),
-        [Sighting::Running { node, .. }] => {
-            Ok(reply::see_other(&visit.id_link(id).with("on", &node.id)))
+        [] => nowhere(visit, section, id, listed_in),
+        [JobInfo { entry: Some(entry), state, .. }] if *state != crate::JobState::Blocked => {
+            job::stored(visit, entry, remark)
+        }
+        [job @ JobInfo { status: Some(status), .. }] => tracked::page(visit, job, status, remark),
+        [JobInfo { running: None, entry: None, .. }] => nowhere(visit, section, id, listed_in),
+        [JobInfo { running: Some(run), .. }] => {
+            Ok(reply::see_other(&visit.id_link(id).with("on", &run.node)))
         }
         _ => {
             let title = format!("{} have this id", counted(found.len() as u64, "job"));
@@ -104,15 +105,16 @@ fn search(visit: &Visit<'_>, id: &str, listed_in: Option<&Place>) -> Answer {
     }
 }
 
-fn row(visit: &Visit<'_>, found: &Sighting) -> Markup {
-    let (link, class, args, place) = match found {
-        Sighting::Stored(entry) => {
-            let args = entry.job().map_or("", |job| job.own_args_json());
-            (visit.job_link(entry, "/job"), parts::class_of(entry), args, entry.place().to_string())
+fn row(visit: &Visit<'_>, found: &JobInfo) -> Markup {
+    let args = found.job.as_ref().map_or("", |job| job.own_args_json());
+    let (link, class, place) = match &found.entry {
+        Some(entry) => {
+            (visit.job_link(entry, "/job"), parts::class_of(entry), entry.place().to_string())
         }
-        Sighting::Running { node, job, .. } => {
-            let (link, place) = (visit.id_link(&job.id), format!("running on {}", node.id));
-            (link.with("on", &node.id), clip(&job.class, NAME_CHARS), &*job.args_preview, place)
+        None => {
+            let node = found.running.as_ref().map_or("", |run| &run.node);
+            let class = clip(found.class().unwrap_or_default(), NAME_CHARS);
+            (visit.id_link(&found.id).with("on", node), class, format!("running on {node}"))
         }
     };
     html! {

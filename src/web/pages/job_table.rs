@@ -112,6 +112,7 @@ fn shows_errors(place: &Place) -> bool {
 fn time_label(place: &Place) -> &'static str {
     match place {
         Place::Queue(_) => "Enqueued",
+        Place::Blocked(_) => "Blocked",
         Place::Scheduled => "Due",
         Place::Retry => "Next try",
         Place::Dead => "Died",

@@ -20,7 +20,7 @@ pub(in crate::web) fn jobs(visit: &Visit<'_>, place: &Place) -> Answer {
     let (page, title) = (read(view)?, place_title(place));
     let failed = |subtitle| parts::heading(&title, subtitle, summary::tabs(visit, place, false));
     let head = match place {
-        Place::Queue(name) => queue::head(visit, name)?,
+        Place::Queue(name) | Place::Blocked(name) => queue::head(visit, name)?,
         Place::Scheduled => {
             parts::heading(&title, "Jobs that are not yet due, soonest first.", html! {})
         }
@@ -114,7 +114,9 @@ fn nothing_listed(view: View<'_>, page: &Page) -> Markup {
     let View { visit, place } = view;
     if page.total == 0 {
         let (title, advice) = match place {
-            Place::Queue(_) => ("No job is waiting", "Jobs show here until a node takes them."),
+            Place::Queue(_) | Place::Blocked(_) => {
+                ("No job is waiting", "Jobs show here until a node takes them.")
+            }
             Place::Scheduled => (
                 "Nothing is scheduled",
                 "Jobs enqueued with a delay or for a set time wait here until they are due.",

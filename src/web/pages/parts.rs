@@ -110,7 +110,7 @@ pub(super) fn class_of(entry: &Entry) -> String {
 /// The word for putting a job of this place into its queue now.
 pub(super) fn retry_verb(place: &Place) -> Option<&'static str> {
     match place {
-        Place::Queue(_) => None,
+        Place::Queue(_) | Place::Blocked(_) => None,
         Place::Scheduled => Some("Enqueue"),
         Place::Retry | Place::Dead => Some("Retry"),
     }

@@ -5,16 +5,16 @@ use maud::{Markup, html};
 use super::frame::{self, SEQUENCES};
 use super::icons;
 use super::paging::{PAGE_ROWS, Window};
-use super::parts::{self, NAME_CHARS, PREVIEW_CHARS, blank, crumb, nothing};
-use crate::admin::SequenceJob;
+use super::parts::{self, NAME_CHARS, PREVIEW_CHARS, blank, crumb};
+use crate::admin::Cursor;
 use crate::web::Visit;
 use crate::web::format::{clip, counted, number};
 use crate::web::reply::{self, Answer};
 
 pub(in crate::web) fn sequences(visit: &Visit<'_>) -> Answer {
     let offset = visit.params.offset()?;
-    let found = visit.admin.sequences(offset, PAGE_ROWS)?;
-    let (shown, total) = (found.sequences.len(), found.total);
+    let found = visit.admin.sequences("", Cursor::at(offset), PAGE_ROWS)?;
+    let (shown, total) = (found.entries.len(), found.total);
     if shown == 0 && offset > 0 {
         return Ok(reply::see_other(&visit.link("/sequences")));
     }
@@ -29,11 +29,11 @@ pub(in crate::web) fn sequences(visit: &Visit<'_>) -> Answer {
                 table.jobs {
                     thead { tr { th { "Sequence" } th { "First job" } th.number { "Blocked" } } }
                     tbody {
-                        @for sequence in &found.sequences {
+                        @for sequence in &found.entries {
                             tr {
                                 td.lead { a.name href=(visit.sequence_link(&sequence.key)) { (clip(&sequence.key, NAME_CHARS)) } }
                                 td data-label="First job" {
-                                    (sequence.first.as_ref().map_or_else(nothing, |id| job_link(visit, id)))
+                                    (job_link(visit, &sequence.first))
                                 }
                                 td.number data-label="Blocked" { (number(sequence.blocked)) }
                             }
@@ -49,8 +49,8 @@ pub(in crate::web) fn sequences(visit: &Visit<'_>) -> Answer {
 
 pub(in crate::web) fn sequence(visit: &Visit<'_>) -> Answer {
     let (key, offset) = (visit.params.required("key")?, visit.params.offset()?);
-    let found = visit.admin.sequence(key, offset, PAGE_ROWS)?;
-    let (title, shown, total) = (clip(key, NAME_CHARS), found.jobs.len(), found.total);
+    let found = visit.admin.sequence(key, Cursor::at(offset), PAGE_ROWS)?;
+    let (title, shown, total) = (clip(key, NAME_CHARS), found.entries.len(), found.total);
     if offset > 0 && offset >= total {
         return Ok(reply::see_other(&visit.sequence_link(key)));
     }
@@ -72,7 +72,7 @@ pub(in crate::web) fn sequence(visit: &Visit<'_>) -> Answer {
                 table.jobs {
                     thead { tr { th { "Job" } th { "Id" } th { "Queue" } th { "Waits for" } } }
                     tbody {
-                        @for SequenceJob { offset: at, job } in &found.jobs {
+                        @for (at, job) in (offset..).zip(&found.entries).filter_map(|(at, it)| Some((at, it.job.as_ref()?))) {
                             tr {
                                 td.lead {
                                     span.name { (clip(job.own_class(), NAME_CHARS)) }
@@ -81,7 +81,7 @@ pub(in crate::web) fn sequence(visit: &Visit<'_>) -> Answer {
                                 td data-label="Id" { (job_link(visit, &job.id)) }
                                 td data-label="Queue" { (parts::queue_tag(visit, &job.queue)) }
                                 td data-label="Waits for" {
-                                    @if *at == 0 { span.badge.dot.good { "Its turn" } } @else { (counted(*at, "job")) }
+                                    @if at == 0 { span.badge.dot.good { "Its turn" } } @else { (counted(at, "job")) }
                                 }
                             }
                         }
@@ -96,7 +96,7 @@ pub(in crate::web) fn sequence(visit: &Visit<'_>) -> Answer {
 
 pub(in crate::web) fn clear_sequence(visit: &Visit<'_>) -> Answer {
     let key = visit.params.required("key")?;
-    let deleted = visit.admin.clear_sequence(key)?;
+    let deleted = visit.admin.clear_sequence(key, visit.admin.now()?)?;
     Ok(reply::see_other(&visit.sequence_link(key).with("done", "deleted").with("count", deleted)))
 }
 

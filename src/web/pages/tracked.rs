@@ -9,14 +9,19 @@ use super::frame::{self, OVERVIEW};
 use super::job::{TEXT_CHARS, id, time};
 use super::json;
 use super::parts::{self, NAME_CHARS};
-use crate::admin::TrackedJob;
+use crate::admin::JobInfo;
 use crate::web::Visit;
 use crate::web::format::{clip, clip_lines, number};
 use crate::web::reply::{self, Answer, Problem};
 use crate::{ErrorKind, JobState, Progress, Status};
 
-pub(super) fn page(visit: &Visit<'_>, tracked: &TrackedJob, remark: Markup) -> Answer {
-    let TrackedJob { status, job, .. } = tracked;
+pub(super) fn page(
+    visit: &Visit<'_>,
+    tracked: &JobInfo,
+    status: &Status,
+    remark: Markup,
+) -> Answer {
+    let job = &tracked.job;
     if job.is_none() && visit.admin.client().batch_status(status.id())?.is_some() {
         return Ok(reply::see_other(&visit.link("/batch").with("id", status.id())));
     }
@@ -47,7 +52,7 @@ pub(super) fn page(visit: &Visit<'_>, tracked: &TrackedJob, remark: Markup) -> A
                     }
                 }
             }
-            section.card { header { h2 { "Details" } } (details(visit, tracked, visit.admin.now()?)) }
+            section.card { header { h2 { "Details" } } (details(visit, tracked, status, visit.admin.now()?)) }
         }
     };
     // Finding a job that has no status takes a search, which is not for every few seconds.
@@ -135,11 +140,7 @@ fn outcome(status: &Status) -> Markup {
     }
 }
 
-fn details(
-    visit: &Visit<'_>,
-    TrackedJob { status, due_at, .. }: &TrackedJob,
-    now: SystemTime,
-) -> Markup {
+fn details(visit: &Visit<'_>, tracked: &JobInfo, status: &Status, now: SystemTime) -> Markup {
     use JobState::{Dead, Enqueued, Retry, Scheduled};
     html! {
         dl {
@@ -151,7 +152,7 @@ fn details(
             }
             @if status.attempt() > 0 { dt { "Attempt" } dd { (status.attempt()) } }
             (time("Created", status.created_at(), now))
-            (time("Due", *due_at, now))
+            (time("Due", tracked.entry.as_ref().and_then(|entry| entry.at()).filter(|_| matches!(status.state(), Scheduled | Retry)), now))
             (time("Ended", status.ended_at(), now))
             @if matches!(status.state(), Scheduled | Enqueued | Retry | Dead) {
                 dt { "Stored job" }

@@ -7,7 +7,7 @@
 use std::thread;
 use std::time::Duration;
 
-use reverk::admin::{Admin, Place};
+use reverk::admin::{Admin, Filter, Place};
 use reverk::{Client, Context, JobResult, NewJob};
 
 use super::failing::{RETRY_DELAY, fail_at_first, retried};
@@ -175,7 +175,9 @@ fn retry_member(id: u64) {
     let admin = Admin::from_env().expect("the settings are good");
     loop {
         thread::sleep(RETRY_DELAY);
-        let found = admin.shard(0).and_then(|home| home.find_in(&Place::Dead, &member_id(id)));
+        let dead =
+            |home: Admin| home.entries(&Place::Dead).matching(Filter::new().id(member_id(id)));
+        let found = admin.shard(0).and_then(|home| dead(home).next().transpose());
         if found.and_then(|job| job.map(|job| admin.retry_now(&job)).transpose()).is_ok() {
             return;
         }

@@ -161,7 +161,13 @@ impl<'a> OnRedis<'a> {
             "0",
             "-1",
         ]) {
-            let job = self.admin.find_blocked(&id).unwrap().and_then(|found| found.job);
+            let job = self
+                .admin
+                .lookup(&id)
+                .unwrap()
+                .pop()
+                .filter(|it| it.state == JobState::Blocked)
+                .and_then(|found| found.job);
             jobs.push((
                 job.unwrap_or_else(|| panic!("{id} is listed as blocked, and is not")),
                 JobState::Blocked,

@@ -38,7 +38,8 @@ fn size_listing_and_search_include_grouped_jobs() {
         let expected = Vec::from_iter(labels.iter().skip(offset).take(4).cloned());
         assert_eq!(Vec::from_iter(page.entries.iter().map(label)), expected, "at {offset}");
     }
-    let found: Vec<_> = admin.entries(&queue).containing("g398-1.").map(Result::unwrap).collect();
+    let found: Vec<_> =
+        admin.entries(&queue).matching(Filter::new().text("g398-1.")).map(Result::unwrap).collect();
     assert_eq!(Vec::from_iter(found.iter().map(label)), ["g398-1."]);
     assert_eq!(admin.find(&found[0].id()).unwrap().as_ref().map(label).unwrap(), "g398-1.");
     let key = found[0].key().to_string().parse().unwrap();

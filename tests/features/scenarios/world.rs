@@ -85,7 +85,7 @@ impl World {
     /// Only Redis has such a list.
     pub fn assert_no_sequence_is_listed(&self) {
         if let Backend::Redis(fleet, _) = &self.backend {
-            assert_eq!(fleet.admin.sequences(0, 10).unwrap().total, 0);
+            assert_eq!(fleet.admin.sequences("", Default::default(), 10).unwrap().total, 0);
         }
     }
 
@@ -136,5 +136,5 @@ impl World {
 }
 
 fn dead_entry(fleet: &Fleet, id: &str) -> Entry {
-    fleet.admin.find_in(&Place::Dead, id).unwrap().expect("the job is dead")
+    fleet.entries(&Place::Dead).into_iter().find(|entry| entry.id() == id).expect("the job is dead")
 }

@@ -214,10 +214,8 @@ fn admin() {
     let _: fn(&Admin) -> Result<Vec<Orphan>> = Admin::orphans;
     let _: fn(&Admin, &Orphan) -> Result<u64> = Admin::restore;
     let _: fn(&Admin, &Place, u64, usize) -> Result<Page> = Admin::list;
-    let _: fn(&Admin, &Place, &str, u64, usize) -> Result<Page> = Admin::search;
     let _: fn(&Admin, &Place) -> Entries = Admin::entries;
     let _: fn(&Admin, &str) -> Result<Option<Entry>> = Admin::find;
-    let _: fn(&Admin, &Place, &str) -> Result<Option<Entry>> = Admin::find_in;
     let _: fn(&Admin, &Entry) -> Result<bool> = Admin::delete;
     let _: fn(&Admin, &Entry) -> Result<bool> = Admin::retry_now;
     let _: fn(&Admin, &Place, fn(&Entry) -> bool) -> Result<u64> = Admin::delete_where;
@@ -255,9 +253,7 @@ fn place<'a>() {
     let _: fn(&'a str) -> Place = Place::queue;
 }
 
-fn entries<'a>() {
-    let _: fn(Entries, &'a str) -> Entries = Entries::containing;
-}
+fn entries<'a>() {}
 
 fn harness() {
     let _: fn(Runner) -> Result<Harness> = Harness::new;

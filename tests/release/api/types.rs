@@ -62,7 +62,6 @@ fn traits() {
 fn page(value: Page) {
     let _: Vec<Entry> = value.entries;
     let _: u64 = value.total;
-    let _: Option<u64> = value.next;
 }
 
 fn node_info(value: NodeInfo) {

@@ -73,13 +73,11 @@ pub fn describe(admin: &Admin, tracked_ids: &[String]) -> Result<String> {
     for class in admin.class_totals()? {
         show!(out, "metrics", class => class runs failures);
     }
-    for sequence in admin.sequences(0, 100)?.sequences {
-        for listed in admin.sequence(&sequence.key, 0, 100)?.jobs {
-            write!(out, "sequence {} ", sequence.key).unwrap();
-            show!(out, "job", listed.job => id args_json);
-        }
+    for (key, job) in super::jobs_in_sequences(admin)? {
+        write!(out, "sequence {key} ").unwrap();
+        show!(out, "job", job => id args_json);
     }
-    let mut batches = admin.batches(0, 100)?;
+    let mut batches = super::all_batches(admin)?;
     batches.sort_by(|left, right| left.name.cmp(&right.name));
     for batch in batches {
         show!(out, "batch", batch => name state error pending succeeded failed cancelled);

@@ -15,7 +15,7 @@ use crate::support::{Node, Proxy, RedisServer, Then, containing, define_custom_n
 
 /// Any call that reads what has changed its form migrates first.
 fn migrate(config: Config) {
-    Admin::new(config).unwrap().sequences(0, 1).unwrap();
+    Admin::new(config).unwrap().sequences("", Default::default(), 1).unwrap();
 }
 
 fn assert_no_old_key_is_left(redis: &RedisServer) {

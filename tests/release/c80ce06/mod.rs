@@ -89,14 +89,25 @@ fn words_after(text: &str) -> BTreeSet<&'static str> {
     KEYS.split(text).skip(1).filter_map(word).collect()
 }
 
+fn jobs_in_sequences(admin: &Admin) -> reverk::Result<Vec<(String, reverk::JobRecord)>> {
+    let mut found = Vec::new();
+    for sequence in admin.sequences("", Default::default(), 100)?.entries {
+        let jobs = admin.sequence(&sequence.key, Default::default(), 100)?.entries;
+        found
+            .extend(jobs.into_iter().map(|info| (sequence.key.clone(), info.job.expect(&info.id))));
+    }
+    Ok(found)
+}
+
+fn all_batches(admin: &Admin) -> reverk::Result<Vec<reverk::BatchStatus>> {
+    Ok(admin.batches("", Default::default(), 100)?.entries)
+}
+
 /// Leaves out what a sequence's listing is meant to show otherwise today.
 fn comparable(seen: &str) -> Vec<String> {
-    // It omits a cancelled job, and an untracked first job, which has no record to read it from.
-    let omitted = ["never-left-2", "left-1", "plain-1", "retrying-1", "running-1", "twins-1"];
-    let is_omitted = |line: &&str| {
-        line.starts_with("sequence ")
-            && omitted.iter().any(|it| line.contains(&format!("job:{it}")))
-    };
+    // A cancelled job has left its sequence.
+    let is_omitted =
+        |line: &&str| line.starts_with("sequence ") && line.contains("job:never-left-2");
     // Blocked jobs that had the same id get ids of their own.
     let without_id = |line: &str| match line.strip_prefix("sequence twins ") {
         Some(job) => job.split_once("args_json").unwrap().1.to_owned(),
@@ -135,7 +146,7 @@ fn assert_runs_to_its_end(redis: &RedisServer) {
     }
     assert_eq!(Vec::from_iter(HELD.into_iter().filter(|label| has_run(label))), [""; 0]);
 
-    let batches = || admin.batches(0, 100).unwrap();
+    let batches = || all_batches(&admin).unwrap();
     let open = batches().into_iter().find(|batch| batch.state == BatchState::Open).unwrap();
     admin.client().close_batch(&open.id).unwrap();
     admin.resume("controlled").unwrap();

@@ -311,3 +311,16 @@ fn half_done_work(client: &Client) -> Result<()> {
         batch(client, "dropped").on_complete(now("dropped-complete")).push_all(members)?;
     client.cancel(dropped.id()).map(drop)
 }
+
+fn jobs_in_sequences(admin: &Admin) -> Result<Vec<(String, reverk::JobRecord)>> {
+    let mut found = Vec::new();
+    for sequence in admin.sequences(0, 100)?.sequences {
+        let jobs = admin.sequence(&sequence.key, 0, 100)?.jobs;
+        found.extend(jobs.into_iter().map(|listed| (sequence.key.clone(), listed.job)));
+    }
+    Ok(found)
+}
+
+fn all_batches(admin: &Admin) -> Result<Vec<reverk::BatchStatus>> {
+    admin.batches(0, 100)
+}

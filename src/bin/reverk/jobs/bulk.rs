@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use reverk::admin::{Admin, Selection};
+use reverk::JobState;
+use reverk::admin::{Admin, Followers, Selection};
 use serde_json::json;
 
 use super::filter::FilterArgs;
 use super::scope::Scope;
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal::{self, Consent, Output, count};
+use crate::terminal::{self, Consent, Output, count, grouped};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Change {
@@ -18,12 +19,23 @@ pub enum Change {
 }
 
 impl Change {
-    pub fn report(self, out: &Output, changed: u64) -> Result {
+    pub fn report(self, out: &Output, changed: u64, followers: Followers) -> Result {
         let (field, verb) = match self {
             Self::Retry => ("retried", "Enqueued"),
             Self::Delete => ("deleted", "Deleted"),
         };
-        out.outcome(&json!({ field: changed }), format!("{verb} {}.", count(changed, "job")))
+        let (mut json, mut sentence) =
+            (json!({ field: changed }), format!("{verb} {}.", count(changed, "job")));
+        if changed > 0 && followers.jobs > 0 {
+            json["followers"] = followers.jobs.into();
+            sentence += &format!(" Of those that waited, {followers} {}.", self.fate());
+        }
+        out.outcome(&json, sentence)
+    }
+
+    /// Of the jobs that wait for dead ones.
+    fn fate(self) -> &'static str {
+        if self == Self::Retry { "will follow" } else { "will stay cancelled" }
     }
 }
 
@@ -37,32 +49,47 @@ pub fn run(
 ) -> Result {
     let mut selections = select(admin, scope, filter)?;
     let counted = selections.iter().map(Selection::counted).sum();
+    let followers = selections.first().map(Selection::followers).unwrap_or_default();
     if counted > 0 {
         let jobs = count(counted, filter.noun());
-        consent.ask(&match change {
+        let mut action = match change {
             Change::Retry => format!("enqueue {jobs} from {scope}"),
             Change::Delete if filter.is_empty() => {
                 format!("delete everything in {scope}, now {jobs}")
             }
             Change::Delete => format!("delete {jobs} from {scope}"),
-        })?;
+        };
+        let blocked = selections.iter().map(Selection::blocked).sum();
+        if blocked > 0 && scope.state() != JobState::Blocked {
+            action += &format!(" ({} blocked)", grouped(blocked));
+        }
+        if followers.jobs > 0 {
+            action += &format!(" ({followers} that waited {})", change.fate());
+        }
+        consent.ask(&action)?;
     }
 
     let is_stopped = stop_on_signal()?;
     let label = if change == Change::Retry { "Retrying" } else { "Deleting" };
     let bar = terminal::progress(label, counted);
-    for selection in &mut selections {
-        while !selection.is_finished() && !is_stopped.load(Ordering::Relaxed) {
-            let before = selection.remaining();
-            let step = if change == Change::Retry { Admin::retry_step } else { Admin::delete_step };
-            step(admin, selection).map_err(stopped_midway)?;
-            bar.inc(before - selection.remaining());
+    // A sequence may span queues, so the blocked jobs of all go before any job that they wait for.
+    for only_blocked in [true, false] {
+        for selection in &mut selections {
+            let is_over =
+                |it: &Selection| it.is_finished() || only_blocked && it.changed() >= it.blocked();
+            while !is_over(selection) && !is_stopped.load(Ordering::Relaxed) {
+                let before = selection.remaining();
+                let step =
+                    if change == Change::Retry { Admin::retry_step } else { Admin::delete_step };
+                step(admin, selection).map_err(stopped_midway)?;
+                bar.inc(before - selection.remaining());
+            }
         }
     }
     bar.finish_and_clear();
 
     let total = |figure: fn(&Selection) -> u64| selections.iter().map(figure).sum::<u64>();
-    change.report(out, total(Selection::changed))?;
+    change.report(out, total(Selection::changed), followers)?;
     let (unreadable, remaining) = (total(Selection::unreadable), total(Selection::remaining));
     if unreadable > 0 {
         terminal::warn(format!("left {} that cannot be read", count(unreadable, "job")));

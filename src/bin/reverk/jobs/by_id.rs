@@ -1,6 +1,6 @@
 //! Jobs named by id. Where several have one id, `ID@DIGEST` picks one.
 
-use reverk::admin::{Entry, Sighting};
+use reverk::admin::{Entry, JobInfo};
 
 use crate::failure::{Exit, Failure, Result};
 
@@ -8,12 +8,12 @@ const CHOICES_SHOWN: usize = 10;
 
 pub fn find(
     name: &str,
-    with_id: impl Fn(&str) -> reverk::Result<Vec<Sighting>>,
-) -> Result<Vec<Sighting>> {
+    with_id: impl Fn(&str) -> reverk::Result<Vec<JobInfo>>,
+) -> Result<Vec<JobInfo>> {
     let name = name.trim();
     if let Some((id, _)) = name.rsplit_once('@') {
         let mut found = with_id(id)?;
-        found.retain(|job| stored(job).is_some_and(|entry| full_name(entry) == name));
+        found.retain(|job| job.entry.as_ref().is_some_and(|entry| full_name(entry) == name));
         if !found.is_empty() {
             return Ok(found);
         }
@@ -22,8 +22,8 @@ pub fn find(
 }
 
 /// Refuses to guess between jobs, unless they are alike in every way.
-pub fn the_stored_one<'a>(name: &str, found: &'a [Sighting]) -> Result<&'a Entry> {
-    let mut entries = found.iter().filter_map(stored);
+pub fn the_stored_one<'a>(name: &str, found: &'a [JobInfo]) -> Result<&'a Entry> {
+    let mut entries = found.iter().filter_map(|job| job.entry.as_ref());
     let first = entries.next().ok_or_else(|| not_waiting(name, found.first()))?;
     if entries.all(|other| full_name(other) == full_name(first)) {
         return Ok(first);
@@ -33,32 +33,26 @@ pub fn the_stored_one<'a>(name: &str, found: &'a [Sighting]) -> Result<&'a Entry
 }
 
 /// A line for each job, led by what names it.
-pub fn choices(found: &[Sighting]) -> impl Iterator<Item = String> {
-    found.iter().take(CHOICES_SHOWN).filter_map(|job| match job {
-        Sighting::Stored(entry) => {
-            let (class, args) = entry.job().map(|job| (job.own_class(), job.own_args_json()))?;
-            Some(format!("{} in {}: {class:.80} {args:.60}", full_name(entry), entry.place()))
-        }
-        Sighting::Running { node, job, .. } => Some(format!("{} running on {}", job.id, node.id)),
-        _ => None,
+pub fn choices(found: &[JobInfo]) -> impl Iterator<Item = String> {
+    found.iter().take(CHOICES_SHOWN).filter_map(|job| {
+        let Some(entry) = &job.entry else {
+            return Some(format!("{} running on {}", job.id, job.running.as_ref()?.node));
+        };
+        let (class, args) = entry.job().map(|job| (job.own_class(), job.own_args_json()))?;
+        Some(format!("{} in {}: {class:.80} {args:.60}", full_name(entry), entry.place()))
     })
 }
 
-pub fn not_waiting(id: &str, found: Option<&Sighting>) -> Failure {
+pub fn not_waiting(id: &str, found: Option<&JobInfo>) -> Failure {
     let message = match found {
-        Some(Sighting::Running { node, .. }) => {
-            format!("job {id} is not waiting: it is running on {}", node.id)
+        Some(JobInfo { running: Some(run), .. }) => {
+            format!("job {id} is not waiting: it is running on {}", run.node)
         }
-        _ => format!("no job has the id \"{id}\"; a job that has succeeded leaves no record"),
+        Some(JobInfo { is_batch: true, .. }) => format!("{id} is a batch, and not a job"),
+        Some(job) => format!("job {id} is not waiting: its state is {}", job.state),
+        None => format!("no job has the id \"{id}\"; a job that has succeeded leaves no record"),
     };
     Failure::new(Exit::NotFound, message)
-}
-
-fn stored(job: &Sighting) -> Option<&Entry> {
-    match job {
-        Sighting::Stored(entry) => Some(entry),
-        _ => None,
-    }
 }
 
 fn full_name(entry: &Entry) -> String {

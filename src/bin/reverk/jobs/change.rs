@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use reverk::admin::{Admin, Entry, Place, Sighting};
+use reverk::JobState;
+use reverk::admin::{Admin, Entry, Filter, Followers, JobInfo, Place};
 
 use super::bulk::{self, Change};
 use super::by_id;
@@ -58,34 +59,43 @@ pub fn clear(
     };
     // A group has a list of its own, so the rest of the queue need not be read.
     place.places(admin)?;
-    let size = admin.group(queue, key)?.size;
+    let size = admin.group(queue, key).map(|group| group.size + group.blocked)?;
     if size == 0 {
-        return Change::Delete.report(out, 0);
+        return Change::Delete.report(out, 0, Followers::default());
     }
     consent
         .ask(&format!("delete everything in group {key} of {place}, now {}", count(size, "job")))?;
-    Change::Delete.report(out, admin.clear_group(queue, key).map_err(bulk::stopped_midway)?)
+    Change::Delete.report(
+        out,
+        admin.clear_group(queue, key).map_err(bulk::stopped_midway)?,
+        Followers::default(),
+    )
 }
 
 fn apply(admin: &Admin, out: &Output, change: Change, args: ChangeArgs) -> Result {
     let ChangeArgs { targets, filter, consent } = args;
     let refuse = |message: &str| Err(Failure::new(Exit::BadInput, message));
     match targets.iter().find_map(|target| target.parse::<Scope>().ok()) {
-        None if filter.is_empty() => change.report(out, apply_to_ids(admin, change, &targets)?),
+        None if filter.is_empty() => apply_to_ids(admin, out, change, &targets),
         None => refuse(&format!("a filter needs a place, not ids: expected {PLACE_HELP}")),
         Some(_) if targets.len() > 1 => refuse("give either one place, or job ids"),
-        Some(scope) if change == Change::Retry && scope.is_queued() => {
+        Some(scope) if change == Change::Retry && scope.state() == JobState::Enqueued => {
             refuse("these jobs are already enqueued: retry takes scheduled, retry or dead")
+        }
+        Some(scope) if change == Change::Retry && scope.state() == JobState::Blocked => {
+            refuse("these jobs wait for others: `reverk release ID` starts one without those")
         }
         Some(scope) => bulk::run(admin, out, change, &scope, &filter, &consent),
     }
 }
 
-/// Finds every job first, so that a mistyped id changes nothing. Returns the number changed.
-fn apply_to_ids(admin: &Admin, change: Change, ids: &[String]) -> Result<u64> {
+/// Finds every job first, so that a mistyped id changes nothing.
+fn apply_to_ids(admin: &Admin, out: &Output, change: Change, ids: &[String]) -> Result {
     let mut seen = HashSet::new();
     let distinct = ids.iter().map(|id| id.trim()).filter(|id| seen.insert(*id));
     let entries = distinct.map(|id| find(admin, change, id)).collect::<Result<Vec<_>>>()?;
+    let dead = entries.iter().filter(|entry| *entry.place() == Place::Dead).cloned();
+    let followers = admin.followers(&Vec::from_iter(dead.map(JobInfo::from)))?;
     let mut changed = 0;
     for entry in &entries {
         let was_there = match change {
@@ -99,20 +109,22 @@ fn apply_to_ids(admin: &Admin, change: Change, ids: &[String]) -> Result<u64> {
             Err(error) => return Err(bulk::stopped_midway(error)),
         }
     }
-    Ok(changed)
+    change.report(out, changed, followers)
 }
 
 fn find(admin: &Admin, change: Change, id: &str) -> Result<Entry> {
     let found = by_id::find(id, |id| {
-        // A job to retry is in a set, so a long queue is searched only to explain a failure.
-        let mut found = Vec::new();
-        if change == Change::Retry {
-            for set in [Place::Scheduled, Place::Retry, Place::Dead] {
-                let entries = admin.find_all_in(&set, id)?.into_iter();
-                found.extend(entries.map(|entry| Sighting::Stored(entry.into())));
-            }
-        }
-        if found.is_empty() { admin.find_all(id) } else { Ok(found) }
+        // A job to retry is in a set, even if its id has passed to another since it died.
+        let sets = [Place::Scheduled, Place::Retry, Place::Dead].into_iter();
+        let in_sets = sets.flat_map(|set| admin.entries(&set).matching(Filter::new().id(id)));
+        let found = admin.lookup(id)?;
+        let others: Vec<_> = match found.first() {
+            Some(JobInfo { state: JobState::Dead, entry: Some(_), .. }) | None => Vec::new(),
+            Some(_) if change == Change::Retry => in_sets.collect::<reverk::Result<_>>()?,
+            Some(JobInfo { entry: None, .. }) => Vec::from_iter(admin.find(id)?),
+            Some(_) => Vec::new(),
+        };
+        Ok(if others.is_empty() { found } else { others.into_iter().map(JobInfo::from).collect() })
     })?;
     let entry = by_id::the_stored_one(id, &found).map_err(|failure| {
         let failure = failure.detail("Nothing was changed.");
@@ -124,6 +136,7 @@ fn find(admin: &Admin, change: Change, id: &str) -> Result<Entry> {
     let obstacle = match (entry.place(), entry.unreadable_reason()) {
         _ if change == Change::Delete => return Ok(entry.clone()),
         (place @ Place::Queue(_), _) => format!("it is already in {place}"),
+        (Place::Blocked(_), _) => "it waits for other jobs".to_owned(),
         (_, Some(reason)) => reason.to_owned(),
         _ => return Ok(entry.clone()),
     };

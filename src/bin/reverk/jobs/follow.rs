@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal::Output;
+use crate::terminal::{self, Output};
 use crate::times;
 
 #[derive(clap::Args)]
@@ -59,6 +59,9 @@ pub fn wait(admin: &Admin, out: &Output, WaitArgs { id, timeout }: WaitArgs) -> 
 pub fn cancel(admin: &Admin, out: &Output, CancelArgs { ids }: CancelArgs) -> Result {
     let (client, mut tally, mut faults) = (admin.client(), Tally::default(), Vec::new());
     for id in ids.iter().map(|id| id.trim()) {
+        let is_tracked = client.status(id)?.is_some();
+        let followers =
+            admin.followers(&if is_tracked { admin.lookup(id)? } else { Vec::new() })?;
         let was_live = match client.cancel(id) {
             Err(error) if error.kind() == ErrorKind::UnknownJob => {
                 tally.unknown.push(id);
@@ -77,6 +80,9 @@ pub fn cancel(admin: &Admin, out: &Output, CancelArgs { ids }: CancelArgs) -> Re
             }
         };
         list.push(id);
+        if followers.jobs > 0 {
+            terminal::note(format!("The cancel reaches {followers} that waited for {id}."));
+        }
         if !out.is_json {
             out.line(sentence)?;
         }

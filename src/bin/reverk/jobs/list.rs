@@ -2,7 +2,8 @@
 
 use std::time::SystemTime;
 
-use reverk::admin::{Admin, Entry, Place};
+use reverk::JobState;
+use reverk::admin::{Admin, JobInfo};
 use serde::Serialize;
 
 use super::filter::FilterArgs;
@@ -52,6 +53,7 @@ pub fn list(admin: &Admin, out: &Output, args: ListArgs) -> Result {
             entries.push(entry);
         }
     }
+    let entries = admin.describe(entries)?;
     if out.is_json {
         let jobs = entries.iter().map(JobJson::new).collect();
         return out.json(&Listing { jobs, total, next_offset });
@@ -74,17 +76,21 @@ pub fn list(admin: &Admin, out: &Output, args: ListArgs) -> Result {
     Ok(())
 }
 
-fn table(scope: &Scope, entries: &[Entry], now: SystemTime) -> Table {
-    let when = match scope {
-        Scope::One(Place::Dead) => "DIED",
-        _ if scope.is_queued() => "ENQUEUED",
+fn table(scope: &Scope, jobs: &[JobInfo], now: SystemTime) -> Table {
+    let when = match scope.state() {
+        JobState::Dead => "DIED",
+        JobState::Enqueued => "ENQUEUED",
+        JobState::Blocked => "BLOCKED",
         _ => "DUE",
     };
-    let has_errors = entries.iter().any(|entry| entry.error().is_some());
+    let entries = || jobs.iter().filter_map(|job| Some((job, job.entry.as_ref()?)));
+    let has_errors = entries().any(|(_, entry)| entry.error().is_some());
+    let is_blocked = scope.state() == JobState::Blocked;
     let mut columns = vec![Name("ID"), Text("QUEUE"), Number(when), Text("JOB")];
+    columns.extend(is_blocked.then_some(Text("WAITS FOR")));
     columns.extend(has_errors.then_some(Text("ERROR")));
     let mut table = Table::new(columns);
-    for entry in entries {
+    for (job, entry) in entries() {
         let at = entry.at().or(entry.job().and_then(|job| job.enqueued_at));
         let mut row = vec![
             entry.id().into(),
@@ -98,6 +104,7 @@ fn table(scope: &Scope, entries: &[Entry], now: SystemTime) -> Table {
                 None => Cell::new("(unreadable)", Tone::Bad),
             },
         ];
+        row.extend(is_blocked.then(|| job.waits_for.join(", ").into()));
         row.extend(has_errors.then(|| Cell::or_dash(entry.error())));
         table.row(row);
     }

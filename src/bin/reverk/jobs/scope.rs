@@ -3,16 +3,19 @@
 use std::fmt;
 use std::str::FromStr;
 
+use reverk::JobState;
 use reverk::admin::{Admin, Place, QueueInfo};
 
 use crate::failure::{Exit, Failure, Result};
 
-pub const PLACE_HELP: &str = "queue:NAME, enqueued (every queue), scheduled, retry or dead";
+pub const PLACE_HELP: &str =
+    "queue:NAME, enqueued (every queue), blocked, blocked:QUEUE, scheduled, retry or dead";
 
-/// One place, or every queue. A queue needs its prefix, as it may itself be called `dead`.
+/// One place, or every queue, or the blocked jobs of every queue. A queue needs its prefix, as it may itself be called `dead`.
 #[derive(Clone, PartialEq)]
 pub enum Scope {
     Enqueued,
+    Blocked,
     One(Place),
 }
 
@@ -23,8 +26,14 @@ impl Scope {
             Self::Enqueued => {
                 Ok(admin.queues()?.into_iter().map(|queue| Place::Queue(queue.name)).collect())
             }
+            Self::Blocked => {
+                let queues = admin.queues()?.into_iter().filter(|queue| queue.blocked > 0);
+                Ok(queues.map(|queue| Place::Blocked(queue.name)).collect())
+            }
             // A producer may fill a queue without registering it.
-            Self::One(place @ Place::Queue(name)) if admin.list(place, 0, 0)?.total == 0 => {
+            Self::One(place @ (Place::Queue(name) | Place::Blocked(name)))
+                if admin.list(place, 0, 0)?.total == 0 =>
+            {
                 let known = admin.queues()?;
                 match known.iter().any(|queue| queue.name == *name) {
                     true => Ok(vec![place.clone()]),
@@ -35,8 +44,13 @@ impl Scope {
         }
     }
 
-    pub fn is_queued(&self) -> bool {
-        matches!(self, Self::Enqueued | Self::One(Place::Queue(_)))
+    /// The state of its jobs.
+    pub fn state(&self) -> JobState {
+        match self {
+            Self::Enqueued => JobState::Enqueued,
+            Self::Blocked => JobState::Blocked,
+            Self::One(place) => place.state(),
+        }
     }
 }
 
@@ -47,8 +61,12 @@ impl FromStr for Scope {
         if let Some(name) = text.strip_prefix("queue:").filter(|name| !name.is_empty()) {
             return Ok(Self::One(Place::queue(name)));
         }
+        if let Some(name) = text.strip_prefix("blocked:").filter(|name| !name.is_empty()) {
+            return Ok(Self::One(Place::blocked(name)));
+        }
         match text.to_lowercase().as_str() {
             "enqueued" => Ok(Self::Enqueued),
+            "blocked" => Ok(Self::Blocked),
             "scheduled" | "schedule" => Ok(Self::One(Place::Scheduled)),
             "retry" | "retries" => Ok(Self::One(Place::Retry)),
             "dead" => Ok(Self::One(Place::Dead)),
@@ -62,8 +80,9 @@ impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Enqueued => f.write_str("all queues"),
+            Self::Blocked => f.write_str("the blocked jobs"),
             Self::One(Place::Scheduled) => f.write_str("the schedule"),
-            Self::One(queue @ Place::Queue(_)) => queue.fmt(f),
+            Self::One(queue @ (Place::Queue(_) | Place::Blocked(_))) => queue.fmt(f),
             Self::One(set) => write!(f, "the {set} set"),
         }
     }

@@ -2,9 +2,10 @@
 
 use std::time::SystemTime;
 
-use reverk::admin::{Admin, Entry, NodeInfo, RunningJob, Sighting, TrackedJob};
+use reverk::admin::{Admin, JobInfo};
 use reverk::{JobRecord, JobState, Status};
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use super::by_id;
 use super::status::{self, StatusJson};
@@ -28,159 +29,127 @@ struct Shown<'a> {
     job: JobJson<'a>,
     #[serde(flatten)]
     status: StatusJson<'a>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    waits_for: Vec<String>,
+    /// What a node says of a job that it is running.
+    #[serde(flatten)]
+    run: Map<String, Value>,
 }
 
 /// A label and its value, if the job has one.
 type Field = (&'static str, Option<String>);
 
 pub fn show(admin: &Admin, out: &Output, ShowArgs { id, raw }: ShowArgs) -> Result {
-    let tracked = admin.tracked(id.trim())?;
-    if !raw && tracked.is_some() && admin.client().batch_status(id.trim())?.is_some() {
-        return batch::show(admin, out, id.trim());
-    }
-    // Of a dead job, `dead` has more to tell than its status.
-    let found = match &tracked {
-        Some(tracked) if tracked.status.state() != JobState::Dead => Vec::new(),
-        _ => by_id::find(&id, |id| admin.find_all(id))?,
-    };
-    if found.is_empty()
-        && let Some(job) =
-            tracked.clone().map_or_else(|| admin.find_blocked(id.trim()), |job| Ok(Some(job)))?
-    {
-        return show_tracked(admin, out, &job, raw);
-    }
-    let status = tracked.as_ref().map(|tracked| &tracked.status);
+    let (id, found) = (id.trim(), by_id::find(&id, |id| admin.lookup(id))?);
+    let Some(info) = found.first() else { return Err(by_id::not_waiting(id, None)) };
     if found.len() > 1 {
         terminal::warn(format!("{} jobs have this id. This is the first of:", found.len()));
         by_id::choices(&found).for_each(|choice| terminal::note(format!("  {choice}")));
     }
-    match found.first() {
-        Some(Sighting::Stored(entry)) => {
-            let stored = String::from_utf8_lossy(entry.raw());
-            match (raw, out.is_json) {
-                (true, _) if entry.job().is_some() => out.line(printable_json(&stored)),
-                (true, _) => out.line(stored),
-                (false, true) => {
-                    let status = status.map(StatusJson::new).unwrap_or_default();
-                    out.json(&Shown { job: JobJson::new(entry), status, waits_for: Vec::new() })
-                }
-                (false, false) => {
-                    let mut fields = stored_fields(entry, admin.now()?);
-                    fields.extend(status.into_iter().flat_map(status::fields));
-                    print_fields(out, fields)
-                }
-            }
-        }
-        Some(Sighting::Running { node, job, .. }) if out.is_json => {
-            out.json(&fleet::running_json(node, job))
-        }
-        Some(Sighting::Running { node, job, .. }) if !raw => {
-            print_fields(out, running_fields(node, job, admin.now()?))
-        }
-        other => Err(by_id::not_waiting(id.trim(), other)),
+    // A job in a long queue takes a search.
+    let is_deep = info.state == JobState::Enqueued && info.raw.is_none();
+    let deep = admin.describe(Vec::from_iter(if is_deep { admin.find(id)? } else { None }))?;
+    let info = deep.first().unwrap_or(info);
+    if raw {
+        let gone = || {
+            Failure::new(
+                Exit::NotFound,
+                format!("only the status of job {id} is kept: it has ended"),
+            )
+        };
+        let stored = String::from_utf8_lossy(info.raw.as_ref().ok_or_else(gone)?);
+        return if info.job.is_some() {
+            out.line(printable_json(&stored))
+        } else {
+            out.line(stored)
+        };
     }
+    if info.is_batch {
+        return batch::show(admin, out, id);
+    }
+    if !out.is_json {
+        return print_fields(out, fields(admin, info)?);
+    }
+    let mut run = Map::new();
+    if let Some(Value::Object(fields)) = info.running.as_ref().map(fleet::running_json) {
+        let own = ["args_preview", "started_at", "stuck", "check_in"];
+        run.extend(fields.into_iter().filter(|(name, _)| own.contains(&&**name)));
+    }
+    out.json(&Shown { job: JobJson::new(info), status: StatusJson::new(info), run })
 }
 
-fn stored_fields(entry: &Entry, now: SystemTime) -> Vec<Field> {
+fn fields(admin: &Admin, info: &JobInfo) -> Result<Vec<Field>> {
+    let (now, status, run) = (admin.now()?, info.status.as_ref(), info.running.as_ref());
+    let (time, text) =
+        (|at: Option<_>| at.map(|at| moment(at, now)), |it: Option<&str>| it.map(str::to_owned));
+    let remark = match () {
+        () if status.is_some_and(Status::is_cancelling) => ", and asked to stop",
+        () if run.is_some_and(|run| run.is_stuck) => ", stuck past its timeout",
+        () if info.halts_sequence => ", and halts its sequence",
+        () if info.is_kept => ", and kept in case what it waited for is retried",
+        () => "",
+    };
+    let error = if info.state == JobState::Cancelled { "Reason" } else { "Error" };
     let mut fields = vec![
-        ("Id", Some(entry.id())),
-        ("State", Some(view::state(entry.place()).to_owned())),
-        ("Queue", entry.queue().map(str::to_owned)),
+        ("Id", Some(info.id.clone())),
+        ("State", Some(format!("{}{remark}", info.state))),
+        ("Queue", text(info.entry.as_ref().and_then(|entry| entry.queue()).or(info.queue()))),
+        ("Sequence", text(view::sequence(info))),
+        ("Batch", info.batch.clone()),
+        ("Class", text(info.class())),
     ];
-    let time = |at: Option<SystemTime>| at.map(|at| moment(at, now));
-    match entry.job() {
-        Some(job) => fields.extend(job_fields(job, now)),
-        None => fields.push(("Unreadable", entry.unreadable_reason().map(str::to_owned))),
+    match &info.job {
+        Some(job) => fields.extend(job_fields(job, (error, text(view::error(info))), now)),
+        None => fields.extend([
+            ("Arguments", run.map(|run| run.args_preview.clone())),
+            (error, text(view::error(info))),
+            ("Created", time(status.and_then(Status::created_at))),
+        ]),
     }
-    let bytes = entry.original_bytes().or(entry.job().is_none().then(|| entry.raw().to_vec()));
+    if let Some(entry) = &info.entry {
+        let bytes = entry.original_bytes().or(entry.job().is_none().then(|| entry.raw().to_vec()));
+        fields.push(("Unreadable", text(entry.unreadable_reason())));
+        fields.push(("Bytes", bytes.map(|bytes| bytes.escape_ascii().to_string())));
+    }
+    let wait = |id: &String| match status.and_then(Status::behind) == Some(id) {
+        true => format!("job {id}, whose turn it is\n"),
+        false => format!("{id}\n"),
+    };
+    let followers = admin.followers(std::slice::from_ref(info))?;
+    let attempt = status.map(Status::attempt).max(run.map(|run| run.attempt));
     fields.extend([
-        ("Due", time(view::due_at(entry))),
-        ("Died", time(view::died_at(entry))),
-        ("Bytes", bytes.map(|bytes| bytes.escape_ascii().to_string())),
+        ("Due", time(view::due_at(info))),
+        ("Died", time(view::died_at(info))),
+        ("Ended", time(status.and_then(Status::ended_at).filter(|_| info.entry.is_none()))),
+        ("Waits for", Some(info.waits_for.iter().map(wait).collect())),
+        ("Awaited by", (followers.jobs > 0).then(|| followers.to_string())),
+        ("Node", text(run.map(|run| &*run.node).or(status.and_then(Status::node)))),
+        ("Attempt", attempt.filter(|attempt| *attempt > 0).map(|attempt| attempt.to_string())),
+        ("Started", time(run.map(|run| run.started_at))),
     ]);
-    fields
+    match status {
+        Some(status) => fields.extend(status::fields(status)),
+        None => fields.push(("Check-in", run.and_then(|run| fleet::check_in_text(run, now)))),
+    }
+    Ok(fields)
 }
 
-fn job_fields(job: &JobRecord, now: SystemTime) -> Vec<Field> {
+fn job_fields(job: &JobRecord, error: Field, now: SystemTime) -> Vec<Field> {
     let time = |at: Option<SystemTime>| at.map(|at| moment(at, now));
     let mut fields = vec![
-        ("Group", job.group.clone()),
-        ("Sequence", job.sequence.clone()),
-        ("Class", Some(job.own_class().to_owned())),
         ("Wrapper", job.wrapped_class.as_ref().map(|_| job.class.clone())),
         ("Arguments", Some(printable_json(job.own_args_json()).into_owned())),
+        ("Group", job.group.clone()),
         ("Tags", Some(job.tags.join(", "))),
         ("Failures", Some(job.failures.to_string())),
         ("Retry limit", Some(job.retry_limit.to_string())),
         ("Error class", job.error_class.clone()),
-        ("Error", job.error_message.clone()),
+        error,
         ("Backtrace", Some(job.backtrace().join("\n"))),
         ("Created", time(job.created_at)),
         ("Enqueued", time(job.enqueued_at)),
         ("Last failed", time(job.failed_at)),
     ];
     fields.extend(job.meta.iter().map(|(key, value)| ("Meta", Some(format!("{key}={value}")))));
-
     fields
-}
-
-fn show_tracked(admin: &Admin, out: &Output, tracked: &TrackedJob, raw: bool) -> Result {
-    let TrackedJob { status, job, due_at, .. } = tracked;
-    if raw {
-        let message = format!("job {} has ended, and only its status is kept", status.id());
-        let stored = tracked.raw.as_ref().ok_or_else(|| Failure::new(Exit::NotFound, message))?;
-        return out.line(printable_json(&String::from_utf8_lossy(stored)));
-    }
-    let is_blocked = status.state() == JobState::Blocked;
-    let waits_for = if is_blocked { batch::waits_for(admin, status.id())? } else { Vec::new() };
-    if out.is_json {
-        return out.json(&Shown {
-            job: JobJson::tracked(tracked),
-            status: StatusJson::new(status),
-            waits_for,
-        });
-    }
-    let (now, text) = (admin.now()?, |text: &str| Some(text.to_owned()));
-    let stopping = if status.is_cancelling() { ", and asked to stop" } else { "" };
-    let mut fields = vec![
-        ("Id", text(status.id())),
-        ("State", Some(format!("{}{stopping}", status.state()))),
-        ("Queue", text(status.queue())),
-    ];
-    fields
-        .extend(job.as_ref().map_or_else(|| ended_fields(status, now), |job| job_fields(job, now)));
-    fields.push(("Due", due_at.map(|at| moment(at, now))));
-    fields.push(("Waits for", Some(waits_for.join("\n"))));
-    fields.extend(status::fields(status));
-    print_fields(out, fields)
-}
-
-fn ended_fields(status: &Status, now: SystemTime) -> Vec<Field> {
-    let label = if status.state() == JobState::Cancelled { "Reason" } else { "Error" };
-    vec![
-        ("Sequence", status.sequence().map(str::to_owned)),
-        ("Class", Some(status.class().to_owned())),
-        (label, status.error().map(str::to_owned)),
-        ("Created", status.created_at().map(|at| moment(at, now))),
-        ("Ended", status.ended_at().map(|at| moment(at, now))),
-    ]
-}
-
-fn running_fields(node: &NodeInfo, job: &RunningJob, now: SystemTime) -> Vec<Field> {
-    let state = if job.is_stuck { "running, stuck past its timeout" } else { "running" };
-    vec![
-        ("Id", Some(job.id.clone())),
-        ("State", Some(state.to_owned())),
-        ("Node", Some(node.id.clone())),
-        ("Queue", Some(job.queue.clone())),
-        ("Class", Some(job.class.clone())),
-        ("Arguments", Some(job.args_preview.clone())),
-        ("Attempt", Some(job.attempt.to_string())),
-        ("Started", Some(moment(job.started_at, now))),
-        ("Check-in", fleet::check_in_text(job, now)),
-    ]
 }
 
 fn moment(at: SystemTime, now: SystemTime) -> String {

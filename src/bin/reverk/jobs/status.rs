@@ -1,5 +1,6 @@
 //! What `show` adds for a job that has a status.
 
+use reverk::admin::JobInfo;
 use reverk::{Progress, Status};
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -21,7 +22,12 @@ pub struct StatusJson<'a> {
 }
 
 impl<'a> StatusJson<'a> {
-    pub fn new(status: &'a Status) -> Self {
+    pub fn new(info: &'a JobInfo) -> Self {
+        let Some(status) = &info.status else {
+            let (attempt, node) =
+                info.running.as_ref().map(|run| (run.attempt, &*run.node)).unzip();
+            return Self { attempt, node, ..Self::default() };
+        };
         let progress = |Progress { done, total, message, .. }: &Progress| json!({ "done": done, "total": total, "message": message });
         Self {
             result: status.result_json().and_then(|json| serde_json::from_str(json).ok()),
@@ -35,12 +41,9 @@ impl<'a> StatusJson<'a> {
     }
 }
 
-pub fn fields(status: &Status) -> [(&'static str, Option<String>); 6] {
+pub fn fields(status: &Status) -> [(&'static str, Option<String>); 3] {
     let progress = status.progress();
     [
-        ("Waits for", status.behind().map(|id| format!("job {id}, whose turn it is"))),
-        ("Node", status.node().map(str::to_owned)),
-        ("Attempt", (status.attempt() > 0).then(|| status.attempt().to_string())),
         ("Progress", progress.and_then(steps)),
         ("Check-in", progress.and_then(|progress| progress.message.clone())),
         ("Result", status.result_json().map(|json| printable_json(json).into_owned())),

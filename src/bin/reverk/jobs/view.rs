@@ -1,10 +1,10 @@
-//! A stored job, as `list` and `show` present it.
+//! A job, as `list` and `show` present it.
 
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use reverk::JobRecord;
-use reverk::admin::{Entry, Place, TrackedJob};
+use reverk::JobState;
+use reverk::admin::JobInfo;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -12,7 +12,7 @@ use crate::times::epoch;
 
 #[derive(Serialize)]
 pub struct JobJson<'a> {
-    id: String,
+    id: &'a str,
     state: &'static str,
     class: Option<&'a str>,
     wrapped_class: Option<&'a str>,
@@ -36,40 +36,22 @@ pub struct JobJson<'a> {
     died_at: Option<f64>,
     meta: Option<&'a BTreeMap<String, String>>,
     unreadable: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    waits_for: &'a [String],
 }
 
 impl<'a> JobJson<'a> {
-    pub fn new(entry: &'a Entry) -> Self {
+    pub fn new(info: &'a JobInfo) -> Self {
+        let (job, status) = (info.job.as_ref(), info.status.as_ref());
         Self {
-            queue: entry.queue(),
-            due_at: due_at(entry).map(epoch),
-            died_at: died_at(entry).map(epoch),
-            unreadable: entry.unreadable_reason(),
-            ..Self::of(entry.id(), state(entry.place()), entry.job())
-        }
-    }
-
-    pub fn tracked(TrackedJob { status, job, due_at, .. }: &'a TrackedJob) -> Self {
-        let own = Self::of(status.id().to_owned(), status.state().as_str(), job.as_ref());
-        Self {
-            class: Some(status.class()),
-            queue: Some(status.queue()),
-            sequence: status.sequence(),
-            error_message: status.error(),
-            created_at: own.created_at.or(status.created_at().map(epoch)),
-            due_at: due_at.map(epoch),
-            ..own
-        }
-    }
-
-    fn of(id: String, state: &'static str, job: Option<&'a JobRecord>) -> Self {
-        Self {
-            id,
-            state,
-            sequence: job.and_then(|job| job.sequence.as_deref()),
-            class: job.map(|job| job.class.as_str()),
+            id: &info.id,
+            state: info.state.as_str(),
+            sequence: sequence(info),
+            class: job.map(|job| job.class.as_str()).or(info.class()),
             wrapped_class: job.and_then(|job| job.wrapped_class.as_deref()),
-            queue: None,
+            queue: info.entry.as_ref().and_then(|entry| entry.queue()).or(info.queue()),
             group: job.and_then(|job| job.group.as_deref()),
             args: job.and_then(|job| serde_json::from_str(&job.args_json).ok()),
             wrapped_args: job
@@ -79,32 +61,42 @@ impl<'a> JobJson<'a> {
             failures: job.map(|job| job.failures),
             retry_limit: job.map(|job| job.retry_limit),
             error_class: job.and_then(|job| job.error_class.as_deref()),
-            error_message: job.and_then(|job| job.error_message.as_deref()),
-            created_at: job.and_then(|job| job.created_at).map(epoch),
+            error_message: error(info),
+            created_at: job
+                .and_then(|job| job.created_at)
+                .or(status.and_then(|it| it.created_at()))
+                .map(epoch),
             enqueued_at: job.and_then(|job| job.enqueued_at).map(epoch),
             failed_at: job.and_then(|job| job.failed_at).map(epoch),
-            due_at: None,
-            died_at: None,
+            due_at: due_at(info).map(epoch),
+            died_at: died_at(info).map(epoch),
             meta: job.map(|job| &job.meta),
-            unreadable: None,
+            unreadable: info.entry.as_ref().and_then(|entry| entry.unreadable_reason()),
+            batch: info.batch.as_deref(),
+            waits_for: &info.waits_for,
         }
     }
 }
 
-/// The same words as the counts of `stats`.
-pub fn state(place: &Place) -> &'static str {
-    match place {
-        Place::Scheduled => "scheduled",
-        Place::Retry => "retry",
-        Place::Dead => "dead",
-        _ => "enqueued",
-    }
+pub fn sequence(info: &JobInfo) -> Option<&str> {
+    let of_job = info.job.as_ref().and_then(|job| job.sequence.as_deref());
+    of_job.or(info.status.as_ref().and_then(|status| status.sequence()))
 }
 
-pub fn due_at(entry: &Entry) -> Option<SystemTime> {
-    entry.at().filter(|_| *entry.place() != Place::Dead)
+/// Its last error, or why it was cancelled.
+pub fn error(info: &JobInfo) -> Option<&str> {
+    let of_job = info.job.as_ref().and_then(|job| job.error_message.as_deref());
+    let of_status = info.status.as_ref().and_then(|status| status.error());
+    if info.state == JobState::Cancelled { of_status } else { of_job.or(of_status) }
 }
 
-pub fn died_at(entry: &Entry) -> Option<SystemTime> {
-    entry.at().filter(|_| *entry.place() == Place::Dead)
+pub fn due_at(info: &JobInfo) -> Option<SystemTime> {
+    info.entry
+        .as_ref()?
+        .at()
+        .filter(|_| matches!(info.state, JobState::Scheduled | JobState::Retry))
+}
+
+pub fn died_at(info: &JobInfo) -> Option<SystemTime> {
+    info.entry.as_ref()?.at().filter(|_| info.state == JobState::Dead)
 }

@@ -11,11 +11,12 @@ use crate::time::{from_epoch, millis};
 static OPEN: Script = Script::new(Effect::Writes, "features/batch/open");
 static CLOSE: Script = Script::new(Effect::Writes, "features/batch/close");
 static READ: Script = Script::new(Effect::Reads, "features/batch/read");
+static LIST: Script = Script::new(Effect::Reads, "features/batch/list");
 static READ_MEMBERS: Script = Script::new(Effect::Reads, "features/batch/read_members");
 static GIVE_UP: Script = Script::new(Effect::Writes, "features/batch/give_up");
 
-/// The most batches that one request describes.
-pub(crate) const PAGE: usize = 200;
+/// The most batches that one request reads.
+const STEP: usize = 500;
 
 pub(crate) fn open(link: &mut Link, plan: &BatchPlan) -> Result<()> {
     let request = json!({
@@ -46,19 +47,26 @@ fn change(link: &mut Link, script: &Script, request: serde_json::Value) -> Resul
 }
 
 pub(crate) fn read(link: &mut Link, id: &str) -> Result<Option<BatchStatus>> {
-    Ok(describe(link, json!({ "id": id }))?.0.pop())
+    Ok(describe(link, &[id.to_owned()])?.pop())
 }
 
-/// Up to [`PAGE`] batches, and how many there are in all.
-pub(crate) fn list(link: &mut Link, offset: u64, limit: usize) -> Result<(Vec<BatchStatus>, u64)> {
-    describe(link, json!({ "offset": offset, "limit": limit.min(PAGE) }))
+/// A batch's id and its name.
+pub(crate) type Listed = (String, Option<String>);
+
+/// How many batches there are, and a step's worth of them: see `list.lua`.
+pub(crate) fn list(link: &mut Link, offset: u64, failing: bool) -> Result<(u64, Vec<Listed>)> {
+    let (total, rows): (_, Vec<_>) =
+        link.run(&LIST, json!({ "offset": offset, "most": STEP, "failing": failing }))?;
+    Ok((total, rows.into_iter().map(convert).collect::<Result<_>>()?))
 }
 
-fn describe(link: &mut Link, request: serde_json::Value) -> Result<(Vec<BatchStatus>, u64)> {
-    let mut reply: Named = link.run(&READ, request)?;
-    let found: Vec<redis::Value> = reply.take("batches")?;
-    let batches = found.into_iter().map(|batch| status(convert(batch)?)).collect::<Result<_>>()?;
-    Ok((batches, reply.take("count")?))
+/// Leaves out those that there are not.
+pub(crate) fn describe(link: &mut Link, ids: &[String]) -> Result<Vec<BatchStatus>> {
+    let mut found = Vec::<Named>::new();
+    for ids in ids.chunks(STEP) {
+        found.extend(link.run::<Vec<Named>>(&READ, json!({ "ids": ids }))?);
+    }
+    found.into_iter().map(status).collect()
 }
 
 fn status(mut batch: Named) -> Result<BatchStatus> {

@@ -1,5 +1,6 @@
 //! What operators read of groups, and do to them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::json;
@@ -25,11 +26,17 @@ pub(crate) struct Listing {
     pub waiting: u64,
     pub limit: Option<u32>,
     pub rate: Option<Rate>,
+    /// A step's worth of those, largest backlog first.
     pub names: Vec<String>,
+    /// Those that are paused or held.
+    pub stopped: Vec<String>,
+    /// Those that only have jobs under way, a hold or settings.
+    pub others: BTreeSet<String>,
 }
 
 pub(crate) struct GroupReading {
     pub size: u64,
+    pub blocked: u64,
     pub busy: u64,
     pub limit: Option<u32>,
     pub rate: Option<Rate>,
@@ -50,29 +57,24 @@ pub(crate) enum Obstacle {
     Held,
     Full,
     Rate,
+    QueuePaused,
+    QueueFull,
+    QueueRate,
 }
 
-/// Up to `most` names, largest backlog first.
-pub(crate) fn list(link: &mut Link, queue: &str, most: usize) -> Result<Listing> {
-    let mut found = Vec::new();
-    loop {
-        let count = (most - found.len()).clamp(1, 4 * STEP_GROUPS);
-        let request = json!({ "queue": queue, "skip": found.len(), "count": count });
-        let mut reply: Named = link.run(&NAMES, request)?;
-        let page: Vec<String> = reply.take("names")?;
-        let is_last = page.len() < count;
-        found.extend(page);
-        if is_last || found.len() >= most {
-            found.extend(names(reply.take("others")?));
-            // Backlogs change between steps.
-            let mut seen = std::collections::HashSet::new();
-            found.retain(|name| seen.insert(name.clone()));
-            found.truncate(most);
-            let limit = reply.take::<Option<String>>("limit")?.and_then(|text| text.parse().ok());
-            let (waiting, rate) = (reply.take("waiting")?, rate_in(&mut reply)?);
-            return Ok(Listing { waiting, limit, rate, names: found });
-        }
-    }
+pub(crate) fn list(link: &mut Link, queue: &str, skip: u64, with_others: bool) -> Result<Listing> {
+    let count = 4 * STEP_GROUPS;
+    let request =
+        json!({ "queue": queue, "skip": skip, "count": count, "with_others": with_others });
+    let mut reply: Named = link.run(&NAMES, request)?;
+    Ok(Listing {
+        waiting: reply.take("waiting")?,
+        limit: reply.take::<Option<String>>("limit")?.and_then(|text| text.parse().ok()),
+        rate: rate_in(&mut reply)?,
+        names: reply.take("names")?,
+        stopped: names(reply.take("stopped")?),
+        others: BTreeSet::from_iter(names(reply.take("others")?)),
+    })
 }
 
 pub(crate) fn describe(
@@ -96,10 +98,14 @@ fn read_group(mut row: Named) -> Result<GroupReading> {
         "paused" => Obstacle::Paused,
         "held" => Obstacle::Held,
         "full" => Obstacle::Full,
+        "queue paused" => Obstacle::QueuePaused,
+        "queue full" => Obstacle::QueueFull,
+        "queue rate" => Obstacle::QueueRate,
         _ => Obstacle::Rate,
     });
     Ok(GroupReading {
         size: row.take("size")?,
+        blocked: row.take("blocked")?,
         busy: row.take("busy")?,
         limit: row.take("limit")?,
         rate: rate_in(&mut row)?,
@@ -123,18 +129,10 @@ pub(crate) fn sort_strays(link: &mut Link, queue: &str) -> Result<bool> {
     link.run(&SORT_STRAYS, json!({ "queue": queue }))
 }
 
-/// Deletes up to `most` jobs of one group or of all, and says how many.
+/// Deletes a chunk of up to `most` jobs of one group or of all, and says how many.
 pub(crate) fn clear(link: &mut Link, queue: &str, group: Option<&str>, most: u64) -> Result<u64> {
-    let mut deleted = 0;
-    while deleted < most {
-        let jobs = STEP_JOBS.min(most - deleted);
-        let request = json!({ "queue": queue, "group": group, "jobs": jobs, "bytes": STEP_BYTES });
-        match link.run::<u64>(&CLEAR, request)? {
-            0 => break,
-            chunk => deleted += chunk,
-        }
-    }
-    Ok(deleted)
+    let jobs = STEP_JOBS.min(most);
+    link.run(&CLEAR, json!({ "queue": queue, "group": group, "jobs": jobs, "bytes": STEP_BYTES }))
 }
 
 /// Says whether there was one.

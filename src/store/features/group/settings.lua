@@ -6,7 +6,8 @@ local function set_for_group(queue, name, field, value)
   local own = cjson.decode(call('HGET', groups.settings, name) or '{}')
   own[field] = value
   if next(own) then
-    call('ZADD', configured, 0, name)
+    -- Those that are paused are listed first.
+    call('ZADD', configured, own.paused and -1 or 0, name)
     call('HSET', groups.settings, name, cjson.encode(own))
   else
     call('HDEL', groups.settings, name)

@@ -1,20 +1,27 @@
--- Deletes one chunk of a sequence's blocked jobs, from the back.
+-- Deletes one chunk of the jobs behind a sequence's first. It stops at one that has come too lately.
 --
--- Request: name, most.
--- Reply: how many were deleted.
+-- Request: name, most, until_us (epoch microseconds, as text).
+-- Reply: how many jobs left the sequence, those that were cancelled for coming after the others included.
 
 require('migration/gate').pass()
 local cancel = require('lifecycle/cancel')
 local records = require('lifecycle/records')
 local turns = require('features/sequence/turns')
+local work = require('lifecycle/work')
 
 allow_over_maxmemory()
 local list = turns.key(request.name)
-local count = math.min(request.most, call('LLEN', list) - 1)
-local ids = count > 0 and call('LRANGE', list, -count, -1) or {}
+local before, ids = call('LLEN', list), call('LRANGE', list, 1, request.most)
 records.load(ids)
-for i = #ids, 1, -1 do
-  local job = records.get(ids[i])
-  if job and job.state == 'blocked' then cancel.cancel(job, 'deleted') else call('LREM', list, -1, ids[i]) end
+for _, id in ipairs(ids) do
+  local job = records.get(id)
+  if not job or job.state ~= 'blocked' then
+    call('LREM', list, -1, id)
+  elseif job.changed_at > tonumber(request.until_us) then
+    break
+  else
+    cancel.cancel(job, 'deleted')
+  end
 end
-return #ids
+work.finish()
+return math.max(0, before - call('LLEN', list))

@@ -20,22 +20,8 @@ const STEP_JOBS: usize = 500;
 
 pub(crate) fn read(link: &mut Link, id: &str) -> Result<Option<Status>> {
     link.run::<Option<_>>(&READ, json!({ "id": id }))?
-        .map(|mut reply| status(id, &mut reply))
+        .map(|mut reply| from_fields(id, &mut reply))
         .transpose()
-}
-
-pub(crate) struct Whole {
-    pub status: Status,
-    /// Until it has ended, unless it lies in a long list.
-    pub job: Option<Vec<u8>>,
-    pub due_at: Option<f64>,
-}
-
-pub(crate) fn read_with_job(link: &mut Link, id: &str) -> Result<Option<Whole>> {
-    let reply: Option<Named> = link.run(&READ, json!({ "id": id, "with_job": true }))?;
-    let Some(mut reply) = reply else { return Ok(None) };
-    let (job, due_at) = (reply.take("job")?, reply.take("due_at")?);
-    Ok(Some(Whole { status: status(id, &mut reply)?, job, due_at }))
 }
 
 /// As [`read`]. If the job has not ended, its id comes to the mailbox when it does.
@@ -45,7 +31,7 @@ pub(crate) fn read_and_subscribe(
     mailbox: &str,
 ) -> Result<Option<Status>> {
     let reply: Option<Named> = link.run(&READ, json!({ "id": id, "mailbox": mailbox }))?;
-    reply.map(|mut reply| status(id, &mut reply)).transpose()
+    reply.map(|mut reply| from_fields(id, &mut reply)).transpose()
 }
 
 /// Takes the ids that are in a mailbox, once there are any or `wait` has passed.
@@ -87,7 +73,8 @@ pub(crate) fn follow(link: &mut Link, node: &str, runs: &[Run<'_>]) -> Result<Ve
     Ok(verdicts)
 }
 
-fn status(id: &str, reply: &mut Named) -> Result<Status> {
+/// Reads what `fields.lua` writes.
+pub(in crate::store) fn from_fields(id: &str, reply: &mut Named) -> Result<Status> {
     let mut text = |field| -> Result<Option<String>> {
         let bytes: Option<Vec<u8>> = reply.take(field)?;
         Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))

@@ -3,6 +3,7 @@
 use maud::html;
 
 use super::pieces::{badge, bar, batch_link, cancel_button, tally, title};
+use crate::admin::Cursor;
 use crate::web::Visit;
 use crate::web::pages::frame::{self, BATCHES};
 use crate::web::pages::paging::{PAGE_ROWS, Window, last_offset};
@@ -10,9 +11,9 @@ use crate::web::pages::parts::{blank, heading, moment};
 use crate::web::reply::Answer;
 
 pub(in crate::web) fn batches(visit: &Visit<'_>) -> Answer {
-    let (total, now) = (visit.admin.batch_count()?, visit.admin.now()?);
+    let (total, now) = (visit.admin.batches("", Cursor::default(), 0)?.total, visit.admin.now()?);
     let offset = visit.params.offset()?.min(last_offset(total, PAGE_ROWS));
-    let batches = visit.admin.batches(offset, PAGE_ROWS)?;
+    let batches = visit.admin.batches("", Cursor::at(offset), PAGE_ROWS)?.entries;
     let window = Window { offset, shown: batches.len(), total, rows_per_page: PAGE_ROWS };
     let content = html! {
         (heading("Batches", "Jobs that are counted together. Those under way come first.", html! {}))

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use reverk::admin::{Admin, MissingShard, Overview, QueueInfo, QueueState, ShardInfo};
+use crate::admin::{Admin, MissingShard, Overview, QueueInfo, QueueState, ShardInfo};
 
-use super::{Finding, Status, server};
-use crate::failure::Result;
-use crate::terminal::count;
+use super::{Finding, Severity, Subject, server};
+use crate::admin::words::count;
+use crate::error::Result;
 
 /// Takes the place of the checks of one server.
-pub fn examine(admin: &Admin) -> Result<Vec<Finding>> {
-    let Overview { shards, queues, .. } = &admin.overview()?;
+pub(super) fn examine(admin: &Admin, overview: &Overview) -> Result<Vec<Finding>> {
+    let Overview { shards, queues, .. } = overview;
     let mut by_primary = BTreeMap::<_, Vec<_>>::new();
     for shard in shards {
         by_primary.entry(shard.primary.as_deref()).or_default().push(shard.shard);
@@ -26,7 +26,7 @@ pub fn examine(admin: &Admin) -> Result<Vec<Finding>> {
         findings.append(&mut of_server);
     }
 
-    let warning = |message: String| Finding::new("shards", Status::Warning, message);
+    let warning = |message: String| Finding::new("shards", Severity::Warning, message);
     let mut of_shards = Vec::from_iter(admin.missing_shards().iter().map(missing));
     of_shards.extend(without_nodes(shards));
     of_shards.extend(queues.iter().filter_map(|queue| partly_served(queue, shards)));
@@ -45,14 +45,14 @@ pub fn examine(admin: &Admin) -> Result<Vec<Finding>> {
     }
     if of_shards.is_empty() {
         let message = format!("{} on {}", shards.len(), count(loads.len() as u64, "server"));
-        of_shards.push(Finding::new("shards", Status::Ok, message));
+        of_shards.push(Finding::new("shards", Severity::Ok, message));
     }
-    findings.append(&mut of_shards);
+    findings.extend(of_shards.into_iter().map(|finding| finding.about(Subject::Shards)));
     Ok(findings)
 }
 
 fn missing(MissingShard { shard: number, error, .. }: &MissingShard) -> Finding {
-    Finding::new("shards", Status::Problem, format!("shard {number} is missing: {error}"))
+    Finding::new("shards", Severity::Problem, format!("shard {number} is missing: {error}"))
         .advise("Its jobs wait until it is back, and the other checks leave it out.")
 }
 
@@ -69,8 +69,8 @@ fn without_nodes(shards: &[ShardInfo]) -> Option<Finding> {
     let jobs: u64 = jobs.sum();
     let message =
         format!("no live node serves {}: {} waiting", named(&unserved), count(jobs, "job"));
-    let status = if jobs > 0 { Status::Problem } else { Status::Warning };
-    Some(Finding::new("shards", status, message).advise(REDEPLOY))
+    let severity = if jobs > 0 { Severity::Problem } else { Severity::Warning };
+    Some(Finding::new("shards", severity, message).advise(REDEPLOY))
 }
 
 /// Only some of the workers may have been redeployed since a split.
@@ -82,7 +82,7 @@ fn partly_served(queue: &QueueInfo, shards: &[ShardInfo]) -> Option<Finding> {
         return None;
     }
     let message = format!("no live node serves {} on {}", queue.name, named(&unserved));
-    Some(Finding::new("shards", Status::Problem, message).advise(REDEPLOY))
+    Some(Finding::new("shards", Severity::Problem, message).advise(REDEPLOY))
 }
 
 fn named(shards: &[&ShardInfo]) -> String {
