@@ -222,7 +222,7 @@ impl NextEnqueue<'_> {
             Some((first, middleware)) => first(jobs, Self { middleware, ..self }),
             None if jobs.is_empty() => Ok(Vec::new()),
             #[cfg(feature = "tracing")]
-            None => trace::send(self.client.config(), jobs, |jobs| self.store(jobs)),
+            None => trace::send(self.client.config(), jobs, Enqueued::id, |jobs| self.store(jobs)),
             #[cfg(not(feature = "tracing"))]
             None => self.store(jobs),
         }

@@ -37,11 +37,12 @@ impl Drop for Inheritance {
 }
 
 /// Runs `store` in a span, once the jobs have that span's context.
-pub(super) fn send(
+pub(super) fn send<Receipt>(
     config: &Config,
     jobs: &mut [NewJob],
-    store: impl FnOnce(&[NewJob]) -> Result<Vec<super::Enqueued>>,
-) -> Result<Vec<super::Enqueued>> {
+    id_of: fn(&Receipt) -> &str,
+    store: impl FnOnce(&[NewJob]) -> Result<Vec<Receipt>>,
+) -> Result<Vec<Receipt>> {
     let shared = |of: fn(&NewJob) -> &str| {
         jobs.first().map(of).filter(|first| jobs.iter().all(|job| of(job) == *first))
     };
@@ -66,7 +67,7 @@ pub(super) fn send(
     jobs.iter_mut().for_each(|job| carry(job, &context));
     let receipts = store(jobs);
     match receipts.as_deref() {
-        Ok([receipt]) => _ = span.record("messaging.message.id", receipt.id()),
+        Ok([receipt]) => _ = span.record("messaging.message.id", id_of(receipt)),
         Ok(_) => {}
         Err(error) => {
             span.record("otel.status_code", "error");

@@ -135,8 +135,7 @@ impl Waiters {
     fn read_statuses(&self, store: &Store, keys: &[Key]) {
         let asked = Instant::now();
         let ids = Vec::from_iter(keys.iter().map(|(id, _)| &**id));
-        let read = |id: &&str| status::read_and_subscribe(&mut store.pooled(), id, self.mailbox());
-        let read = ids.iter().map(read).collect::<Result<Vec<_>>>();
+        let read = status::read_and_subscribe(&mut store.pooled(), &ids, self.mailbox());
         let wakers = match read {
             Ok(statuses) => self.state.lock().note_statuses(keys, statuses, asked),
             Err(error) if error.is_lost_contact() => self.state.lock().note_outage(keys, &error),

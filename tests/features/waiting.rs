@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use reverk::testing::Harness;
-use reverk::{Client, Config, ErrorKind, JobState, Runner, Status};
+use reverk::{Client, Config, ErrorKind, JobState, NewJob, Runner, Status};
 
 use crate::kit::*;
 use crate::support::{DEADLINE, wait_until};
@@ -73,6 +73,16 @@ fn each_future_is_woken_with_its_own_end_timeout_or_error() {
     assert!(ends.iter().all(|task| task.wakes.0.len() == 0));
     let _node = fleet.runner().start().unwrap();
     ends.into_iter().for_each(|task| assert_eq!(task.result(), Ok(JobState::Succeeded)));
+}
+
+#[test]
+fn results_that_are_too_large_for_one_reply_reach_every_future() {
+    let fleet = Fleet::start();
+    let large = |(): (), context: &reverk::Context| Ok(context.set_result(&"x".repeat(600_000))?);
+    fleet.push(NewJob::untyped("Large", &()).unwrap().id("a"));
+    let waits = Vec::from_iter((0..10).map(|_| pending(&fleet.client, "a", DEADLINE)));
+    let _node = fleet.runner().register_untyped("Large", large).start().unwrap();
+    waits.into_iter().for_each(|task| assert_eq!(task.result(), Ok(JobState::Succeeded)));
 }
 
 #[test]

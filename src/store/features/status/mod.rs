@@ -12,8 +12,9 @@ use crate::store::lifecycle::read_attempts;
 use crate::store::transport::{Effect, Link, Named, Script, convert, refusal};
 use crate::time::from_epoch;
 
-/// Adding a waiter is harmless to repeat, and to leave in doubt.
 static READ: Script = Script::new(Effect::Reads, "features/status/read");
+/// Adding a waiter is harmless to repeat, and to leave in doubt.
+static AWAIT: Script = Script::new(Effect::Reads, "features/status/await");
 static FOLLOW: Script = Script::new(Effect::Writes, "features/status/follow");
 
 const STEP_JOBS: usize = 500;
@@ -24,14 +25,19 @@ pub(crate) fn read(link: &mut Link, id: &str) -> Result<Option<Status>> {
         .transpose()
 }
 
-/// As [`read`]. If the job has not ended, its id comes to the mailbox when it does.
+/// As [`read`], for the first of these jobs and as many more as fit in a reply. The id of each that
+/// has not ended comes to the mailbox when it does.
 pub(crate) fn read_and_subscribe(
     link: &mut Link,
-    id: &str,
+    ids: &[&str],
     mailbox: &str,
-) -> Result<Option<Status>> {
-    let reply: Option<Named> = link.run(&READ, json!({ "id": id, "mailbox": mailbox }))?;
-    reply.map(|mut reply| from_fields(id, &mut reply)).transpose()
+) -> Result<Vec<Option<Status>>> {
+    let replies: Vec<Option<Named>> =
+        link.run(&AWAIT, json!({ "ids": ids, "mailbox": mailbox }))?;
+    let status = |(id, reply): (&&str, Option<Named>)| {
+        reply.map(|mut reply| from_fields(id, &mut reply)).transpose()
+    };
+    ids.iter().zip(replies).map(status).collect()
 }
 
 /// Takes the ids that are in a mailbox, once there are any or `wait` has passed.
