@@ -1,11 +1,13 @@
 //! Writes new jobs as JSON, within the stated limits.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use super::extras::{Extras, Follower};
 use super::fields::{Fields, MAX_DEPTH, is_deeper_than, json};
 use super::ids::{ID_BYTES, new_id, random_bytes, random_id};
 use super::links::checked_dependencies;
+use super::unique::Debounce;
 use super::{DEFAULT_RETRIES, Lock, NewJob, Stored, When, tags};
 use crate::config::{Config, Dialect, names};
 use crate::error::{Error, ErrorKind, Result};
@@ -19,6 +21,8 @@ pub(crate) struct Encoded<'a> {
     pub queue: &'a str,
     pub args: &'a str,
     pub when: When,
+    /// If it is debounced, how long after the first enqueue duplicates may still put it off to.
+    pub longest_wait: Option<Duration>,
     pub class: &'a str,
     pub lock: Option<Lock>,
     /// What features have to act on, if anything.
@@ -105,7 +109,8 @@ fn encode<'a>(
         payload,
         queue: job.queue(),
         args: &job.args,
-        when: job.when,
+        when: debounce_of(job).map_or(job.when, |it| no_sooner(job.when, it.quiet, now)),
+        longest_wait: debounce_of(job).map(|it| it.longest),
         class: &job.class,
         extras: extras.for_effects(),
         has_chosen_id: job.id.is_some(),
@@ -118,6 +123,19 @@ fn encode<'a>(
             .and_then(|unique| unique.former_digest(&job.class, &job.args)),
         lock: extras.unique,
     })
+}
+
+fn debounce_of(job: &NewJob) -> Option<Debounce> {
+    job.options.unique.as_ref()?.debounce
+}
+
+fn no_sooner(when: When, wait: Duration, now: f64) -> When {
+    match when {
+        When::In(delay) if delay >= wait => when,
+        When::At(at) if at >= now + wait.as_secs_f64() => when,
+        _ if wait.is_zero() => When::Now,
+        _ => When::In(wait),
+    }
 }
 
 fn fresh(job: &NewJob, id: &str, extras: &Extras, dialect: Dialect, stamp: &str) -> String {
@@ -239,6 +257,8 @@ fn add_options(extras: &mut Extras, job: &NewJob, (after, on_death): Links, now:
         When::In(delay) => now + delay.as_secs_f64(),
         When::At(at) => at.max(now),
     };
+    // A debounced job must not expire because it was put off.
+    let due = debounce_of(job).map_or(due, |it| due.max(now + it.longest.as_secs_f64()));
     extras.timeout_ms = options.timeout.map(millis).or(extras.timeout_ms);
     extras.expires_at =
         options.expires_in.map(|wait| due + wait.as_secs_f64()).or(extras.expires_at);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::backoff::Doubling;
 use super::links::Callback;
+use super::unique::Debounce;
 use super::{Backoff, JobOptions, NewJob, Unique, When};
 use crate::error::Result;
 use crate::time::{bounded, millis};
@@ -82,6 +83,9 @@ struct Uniqueness {
     until_finished: bool,
     newest_wins: bool,
     lapses_after_ms: u64,
+    /// The quiet time, and the longest wait.
+    #[serde(default, skip_serializing_if = "is_default")]
+    debounce_ms: Option<(u64, u64)>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -196,9 +200,17 @@ impl From<JobOptions> for Options {
             group,
             tags,
         } = options;
-        let unique = unique.map(|Unique { key, until_finished, newest_wins, lapses_after }| {
-            Uniqueness { key, until_finished, newest_wins, lapses_after_ms: millis(lapses_after) }
-        });
+        let unique =
+            unique.map(|Unique { key, until_finished, newest_wins, lapses_after, debounce }| {
+                let debounce_ms = debounce.map(|it| (millis(it.quiet), millis(it.longest)));
+                Uniqueness {
+                    key,
+                    until_finished,
+                    newest_wins,
+                    lapses_after_ms: millis(lapses_after),
+                    debounce_ms,
+                }
+            });
         Self {
             queue,
             retries,
@@ -219,12 +231,19 @@ impl From<JobOptions> for Options {
 
 impl From<Options> for JobOptions {
     fn from(options: Options) -> Self {
-        let unique = |Uniqueness { key, until_finished, newest_wins, lapses_after_ms }| Unique {
-            key,
-            until_finished,
-            newest_wins,
-            lapses_after: duration(lapses_after_ms),
-        };
+        let unique =
+            |Uniqueness { key, until_finished, newest_wins, lapses_after_ms, debounce_ms }| {
+                Unique {
+                    key,
+                    until_finished,
+                    newest_wins,
+                    lapses_after: duration(lapses_after_ms),
+                    debounce: debounce_ms.map(|(quiet, longest)| Debounce {
+                        quiet: duration(quiet),
+                        longest: duration(longest),
+                    }),
+                }
+            };
         Self {
             queue: options.queue,
             retries: options.retries,
@@ -268,6 +287,7 @@ mod tests {
         ) {
             let time = Duration::from_millis(ms);
             let unique = Unique::by_key(&text).until_finished().newest_wins().lapses_after(time);
+            let unique = if ms % 2 == 0 { unique.debounce(time, time * 2) } else { unique };
             let with = JobOptions::new;
             let options = [
                 with().queue("other"), with().retries(3), with().skip_dead(true), with().timeout(time),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha1_smol::Sha1;
 
-use crate::time::millis;
+use crate::time::{bounded, millis};
 
 /// Keeps a second job from being enqueued while the same one is there.
 ///
@@ -20,6 +20,13 @@ pub struct Unique {
     pub(super) until_finished: bool,
     pub(super) newest_wins: bool,
     pub(super) lapses_after: Duration,
+    pub(super) debounce: Option<Debounce>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Debounce {
+    pub quiet: Duration,
+    pub longest: Duration,
 }
 
 impl Unique {
@@ -31,6 +38,7 @@ impl Unique {
             until_finished: false,
             newest_wins: false,
             lapses_after: Duration::from_secs(7 * 86_400),
+            debounce: None,
         }
     }
 
@@ -53,6 +61,17 @@ impl Unique {
         self
     }
 
+    /// Runs the job once no duplicate has come for `quiet`, with the newest arguments, and at the
+    /// latest `longest` after the first enqueue.
+    ///
+    /// A duplicate that comes during the run becomes a job of its own, so
+    /// [`until_finished`](Self::until_finished) has no effect.
+    pub fn debounce(mut self, quiet: Duration, longest: Duration) -> Self {
+        self.debounce =
+            Some(Debounce { quiet: bounded(quiet.min(longest)), longest: bounded(longest) });
+        self
+    }
+
     /// Frees the lock this long after the job fell due, in case something other than reverk
     /// removed the job. The default is seven days.
     pub fn lapses_after(mut self, wait: Duration) -> Self {
@@ -61,11 +80,12 @@ impl Unique {
     }
 
     pub(super) fn lock(&self, class: &str, args: &str) -> Lock {
+        let longest = self.debounce.map_or(Duration::ZERO, |debounce| debounce.longest);
         Lock {
             digest: self.digest(class, args, Escapes::Plain),
-            ttl_ms: millis(self.lapses_after).max(1),
-            until_finished: self.until_finished,
-            newest_wins: self.newest_wins,
+            ttl_ms: millis(self.lapses_after.saturating_add(longest)).max(1),
+            until_finished: self.until_finished && self.debounce.is_none(),
+            newest_wins: self.newest_wins || self.debounce.is_some(),
         }
     }
 

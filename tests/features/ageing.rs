@@ -84,6 +84,10 @@ impl Keyspace {
             for _, key in ipairs(redis.call('KEYS', prefix .. '*')) do
               if string.find(key, 'reverk:status:', 1, true) then
                 local record = aged(aged(redis.call('GET', key), '"due":"', 1), '"touched_ms":', 1000)
+                if string.find(record, '"debounced"', 1, true) then
+                  local state, created_at, rest = struct.unpack('<Bd', record)
+                  record = struct.pack('<Bd', state, created_at - seconds * 1e6) .. string.sub(record, rest)
+                end
                 redis.call('SET', key, record, 'KEEPTTL')
               elseif string.find(key, 'reverk:group:', 1, true) then
                 age_list(key, function(job) return aged(aged(job, '"expires_at":', 1), '"holding_since":', 1) end)

@@ -149,3 +149,27 @@ fn a_dead_job_neither_frees_nor_is_blocked_by_its_successors_lock() {
     let holders = ["deleted", "retried", "alone"].map(|key| fleet.push(job(key)).id().to_owned());
     assert_eq!(holders, [successors[0].id(), successors[1].id(), first[2].id()]);
 }
+
+#[test]
+fn a_debounced_job_leaves_no_key_behind_whether_it_runs_or_is_deleted() {
+    each([reverk::Dialect::Sidekiq, reverk::Dialect::Verk], |dialect| {
+        let fleet = Fleet::start();
+        let client = reverk::Client::new(fleet.config().dialect(dialect)).unwrap();
+        let edit = |key, label, quiet| {
+            let debounce = Unique::by_key(key).debounce(quiet, 2 * HOUR);
+            client.push(unique(note(label), debounce)).unwrap()
+        };
+        edit("deleted", "old", HOUR);
+        edit("deleted", "new", 3 * HOUR);
+        assert_about(fleet.waits("schedule")[0] - 1.0, 2 * HOUR);
+        fleet.admin.clear(&reverk::admin::Place::Scheduled).unwrap();
+        edit("run", "old", ms(50));
+        edit("run", "new", ms(50));
+        let _node = fleet.runner().start().unwrap();
+        fleet.wait_for_processed(1);
+        assert_eq!(fleet.started.all(), ["new"]);
+        let left =
+            ["status", "unique", "args"].map(|kind| fleet.redis.keys(&format!("reverk:{kind}:*")));
+        assert_eq!(left.concat(), [""; 0]);
+    });
+}

@@ -63,6 +63,7 @@ pub(super) fn describe<'a>(job: &'a Encoded<'_>, table: &mut JobTable<'a>) {
         table.flag("is_awaited", job.is_awaited);
         table.flag("is_followed", job.is_awaited || extras.batch.is_some());
     }
+    table.set("longest_wait_ms", job.longest_wait.map(|wait| Cell::Count(millis(wait))));
     table.set("former_digest", job.former_digest.as_deref().map(Cell::Text));
     if job.lock.as_ref().is_some_and(|lock| lock.newest_wins) {
         table.attach("args", job.args.as_bytes());

@@ -55,13 +55,16 @@ impl State {
     pub(super) fn load(&mut self, key: Key, job: &Encoded<'_>) {
         self[key].payload = Some(job.payload.clone());
         self[key].depth = self.running.last().map_or(0, |parent| self[*parent].depth + 1);
-        let delay = match job.when {
+        self.set_delay(key, self.delay_of(job));
+        self.take_lock(key);
+    }
+
+    pub(super) fn delay_of(&self, job: &Encoded<'_>) -> Duration {
+        match job.when {
             When::Now => Duration::ZERO,
             When::In(delay) => delay,
             When::At(at) => time::seconds(at - self.clock.now().as_secs_f64()),
-        };
-        self.set_delay(key, delay);
-        self.take_lock(key);
+        }
     }
 
     pub(super) fn add(&mut self, id: &str, class: &str, queue: &str, extras: Extras) -> Key {
@@ -119,6 +122,7 @@ impl State {
             queue: &follower.queue,
             args: "",
             when: When::Now,
+            longest_wait: None,
             class: &follower.class,
             lock: None,
             extras: follower.extras,

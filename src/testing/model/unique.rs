@@ -75,7 +75,29 @@ impl State {
         if job.lock.as_ref().is_some_and(|lock| lock.newest_wins) && record.status.id != job.id {
             record.newest_args = Some(job.args.to_owned());
         }
-        Some(record.status.id.clone())
+        if let Some(longest) = job.longest_wait.filter(|_| record.status.id != job.id) {
+            self.put_off(holder, self.delay_of(job), longest);
+        }
+        Some(self[holder].status.id.clone())
+    }
+
+    /// A debounced job waits anew for each duplicate, unless it is due already.
+    fn put_off(&mut self, key: Key, delay: Duration, longest: Duration) {
+        let age = self[key].status.created_at.map(|at| self.system_time().duration_since(at));
+        let delay =
+            delay.min(longest.saturating_sub(age.and_then(|it| it.ok()).unwrap_or_default()));
+        if self.clock.now() + delay <= self[key].slot.0 {
+            return;
+        }
+        match self.state_of(key) {
+            JobState::Blocked => self.set_delay(key, delay),
+            JobState::Scheduled => {
+                self.withdraw(key);
+                self.set_delay(key, delay);
+                self.place(key);
+            }
+            _ => {}
+        }
     }
 
     /// A job that has been cancelled makes no other a duplicate.

@@ -1,5 +1,7 @@
--- A unique job. `job.unique` has its lock's digest and ttl_ms.
+-- A unique job. `job.unique` has its lock's digest and ttl_ms. A new one that is debounced has
+-- `longest_wait_ms`.
 
+local debounce = require('features/unique/debounce')
 local locks = require('features/unique/locks')
 local records = require('lifecycle/records')
 local is_cancelled = require('lifecycle/cancelled').is_cancelled
@@ -33,6 +35,7 @@ function unique.check() call('ZCARD', require('expiry/later').expiries) end
 function unique.duplicate(list)
   for _, job in ipairs(list) do
     if job.args and job.holder ~= job.id then call('SET', locks.args_key(job.holder), job.args) end
+    if job.longest_wait_ms and job.holder ~= job.id then debounce.put_off(job) end
   end
 end
 
@@ -45,6 +48,7 @@ end
 function unique.admit(list)
   for _, job in ipairs(list) do
     if claims[job.unique.digest] == job then take(job) end
+    if job.longest_wait_ms then debounce.keep_record(job, true) end
   end
 end
 
@@ -67,6 +71,7 @@ end
 function unique.moved(list)
   for _, job in ipairs(list) do
     if job.outcome and job.due and locks.owns(job.unique.digest, job.id) then take(job) end
+    if job.outcome or job.state == 'enqueued' then debounce.keep_record(job, false) end
   end
 end
 
@@ -74,6 +79,7 @@ end
 function unique.finish(list)
   for _, job in ipairs(list) do
     locks.free(job.unique.digest, job.id)
+    debounce.keep_record(job, false)
     if not records.is_kept(job) then call('DEL', locks.args_key(job.id)) end
   end
 end
