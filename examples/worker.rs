@@ -9,7 +9,7 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use reverk::{Context, Job, JobError, JobResult, Runner};
+use reverk::{Chunks, Context, Job, JobError, JobResult, Runner};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -39,6 +39,14 @@ impl Job for Flaky {
     const NAME: &'static str = "Flaky";
 }
 
+/// `[failures, "label"]`: as `Flaky`, but many jobs share one call of the handler.
+#[derive(Serialize, Deserialize)]
+struct Chunk(u32, String);
+
+impl Job for Chunk {
+    const NAME: &'static str = "Chunk";
+}
+
 fn main() -> ExitCode {
     env_logger::init_from_env(env_logger::Env::default().default_filter_or("info"));
     match run() {
@@ -57,6 +65,7 @@ fn run() -> reverk::Result<()> {
         .register_untyped("Noop", |_: IgnoredAny, _| Ok(()))
         .register_untyped("Echo", echo)
         .register(flaky)
+        .register_chunks(Chunks::of(100).max_wait(Duration::from_millis(100)), chunk)
         .register_untyped("Fail", |args: Vec<Value>, _| Err(JobError::retry(message(&args))))
         .register_untyped("Panic", |args: Vec<Value>, _| panic!("{}", one_line(message(&args))))
         .register_untyped("Abort", |_: IgnoredAny, _| std::process::abort())
@@ -75,6 +84,12 @@ fn flaky(Flaky(failures, label): Flaky, context: &Context) -> JobResult {
         return Err(JobError::retry_in(Duration::from_millis(100), reason));
     }
     say("done", &label)
+}
+
+fn chunk(jobs: Vec<Chunk>, contexts: &[&Context]) -> JobResult<Vec<JobResult>> {
+    say("chunk", &jobs.len().to_string())?;
+    let jobs = jobs.into_iter().map(|Chunk(failures, label)| Flaky(failures, label));
+    Ok(jobs.zip(contexts).map(|(job, context)| flaky(job, context)).collect())
 }
 
 fn sleep(Sleep(millis, label): Sleep, context: &Context) -> JobResult {

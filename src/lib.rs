@@ -71,7 +71,7 @@ pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "cron")]
 pub use job::Cron;
 pub use job::{
-    Attempt, Backoff, BatchMember, BatchState, BatchStatus, ErrorChain, Fate, IntoJob, Job,
+    Attempt, Backoff, BatchMember, BatchState, BatchStatus, Chunks, ErrorChain, Fate, IntoJob, Job,
     JobError, JobOptions, JobRecord, JobResult, JobState, NewJob, Outcome, Progress, Status,
     Unique, WithCauses,
 };
@@ -106,7 +106,9 @@ mod manual {
         from_verk: "docs/migrating/from-verk.md",
         admin_api: "docs/operating/admin-api.md",
         servers: "docs/operating/servers.md",
+        async_servers: "docs/using/async-servers.md",
         batches: "docs/using/batches.md",
+        chunks: "docs/using/chunks.md",
         cron: "docs/using/cron.md",
         dependencies: "docs/using/dependencies.md",
         groups: "docs/using/groups.md",
@@ -118,4 +120,6 @@ mod manual {
         unique: "docs/using/unique.md",
         workers: "docs/using/workers.md",
     }
+    #[cfg(feature = "tracing")]
+    pages! { tracing: "docs/using/tracing.md", }
 }

@@ -155,6 +155,10 @@ impl JobError {
         }
     }
 
+    pub(crate) fn is_panic(&self) -> bool {
+        self.class == "Panic"
+    }
+
     pub(crate) fn from_panic(panic: &(dyn Any + Send)) -> Self {
         let text = panic.downcast_ref::<&str>().copied();
         let text = text.or_else(|| panic.downcast_ref::<String>().map(String::as_str));

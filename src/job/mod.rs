@@ -5,6 +5,7 @@ mod backoff;
 mod backtrace;
 mod batch;
 mod cause;
+mod chunks;
 mod compact;
 #[cfg(feature = "cron")]
 pub(crate) mod cron;
@@ -41,6 +42,8 @@ pub use backoff::Backoff;
 pub use batch::{BatchMember, BatchState, BatchStatus};
 pub(crate) use batch::{BatchPlan, Ended};
 pub use cause::{ErrorChain, WithCauses};
+pub use chunks::Chunks;
+pub(crate) use chunks::MAX_CHUNK_JOBS;
 #[cfg(feature = "cron")]
 pub use cron::Cron;
 #[cfg(feature = "cron")]

@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 #[cfg(feature = "cron")]
 use crate::job::cron::ticks::Ticks;
 use crate::job::{
-    BatchMember, BatchPlan, BatchStatus, CrashRecord, Encoded, Ended, JobRecord, Lock, NewJob,
-    Outcome, Status, Stored, encode_all,
+    BatchMember, BatchPlan, BatchStatus, CrashRecord, Encoded, Ended, Ending, JobRecord, Lock,
+    NewJob, Outcome, Status, Stored, encode_all,
 };
 use crate::runner::{Executor, FetchedJob, Holder, Runner, Ticket, WorkerSlot};
 use crate::text::Printable;
@@ -74,7 +74,9 @@ impl Node {
         let mut run_all = || loop {
             let Some((due, key)) = self.state().next_job(Horizon::FreshJobs) else { return Ok(()) };
             self.state().clock.borrow_until(due);
-            ran.push(self.run_in_turn(executor, key)?);
+            let (keys, due) = self.gather(executor, key, Duration::MAX);
+            self.state().clock.borrow_until(due);
+            ran.extend(self.run_in_turn(executor, &keys)?);
         };
         let result = run_all();
         self.state().clock.borrowed = Duration::ZERO;
@@ -117,62 +119,119 @@ impl Node {
                 state.clock.skipped = state.clock.skipped.max(skipped);
                 break;
             };
+            drop(state);
+            let (keys, due) = self.gather(executor, key, pause);
+            let mut state = self.state();
+            state.clock.skip_to(due);
             // Where time is limited, a delay ends a chain.
-            if !state[key].delay.is_zero() {
-                state[key].depth = 0;
+            for key in &keys {
+                if !state[*key].delay.is_zero() {
+                    state[*key].depth = 0;
+                }
             }
             drop(state);
-            let (job, outcome) = self.run_in_turn(executor, key)?;
+            let runs = self.run_in_turn(executor, &keys)?;
             // A harness that is shutting down would hand the same job back for ever.
-            is_stopped = outcome == Outcome::HandedBack && self.state()[key].crashes == 0;
-            ran.push((job, outcome));
+            is_stopped = runs.iter().all(|(_, outcome)| *outcome == Outcome::HandedBack)
+                && self.state()[key].crashes == 0;
+            ran.extend(runs);
         }
         Ok(ran)
     }
 
-    fn run_in_turn(&self, executor: &Executor, key: Key) -> Result<(JobRecord, Outcome)> {
-        let mut state = self.state();
-        if state[key].depth >= MAX_CHAIN {
-            return Err(Error::config(format!(
-                "{} is still being enqueued after a chain of {MAX_CHAIN} jobs: use run() for it",
-                Printable(&state[key].status.class)
-            )));
+    /// The job, and any that would join it in a chunk by `latest`; and when the last of them is due.
+    fn gather(&self, executor: &Executor, first: Key, latest: Duration) -> (Vec<Key>, Duration) {
+        let state = self.state();
+        let chunks_of = |key: Key| executor.chunks_of(&fetched(&state[key]));
+        let (mut keys, mut last_due) = (vec![first], Duration::ZERO);
+        let Some((class, limits)) = chunks_of(first) else { return (keys, last_due) };
+        let size = |key: Key| state[key].payload.as_ref().map_or(0, String::len);
+        let (mut bytes, most) = (size(first), state.most_at_once(first));
+        let behind = state.behind(first, latest.min(state.clock.now() + limits.max_wait));
+        for (due, key) in behind.filter(|(_, key)| chunks_of(*key).is_some_and(|it| it.0 == class))
+        {
+            bytes += size(key);
+            if keys.len() >= most || !limits.allow(keys.len() + 1, bytes) {
+                break;
+            }
+            keys.push(key);
+            last_due = due;
         }
-        state.spend_turn(key);
-        if !state[key].delay.is_zero() {
-            let now = state.clock.now().as_secs_f64();
-            state[key].payload = Some(stored(&state[key])?.into_promoted(now));
+        (keys, last_due)
+    }
+
+    fn run_in_turn(&self, executor: &Executor, keys: &[Key]) -> Result<Runs> {
+        let (mut state, mut jobs) = (self.state(), Vec::new());
+        for &key in keys {
+            if state[key].depth >= MAX_CHAIN {
+                return Err(Error::config(format!(
+                    "{} is still being enqueued after a chain of {MAX_CHAIN} jobs: use run() for it",
+                    Printable(&state[key].status.class)
+                )));
+            }
+            state.spend_turn(key);
+            if !state[key].delay.is_zero() {
+                let now = state.clock.now().as_secs_f64();
+                state[key].payload = Some(stored(&state[key])?.into_promoted(now));
+            }
+            jobs.push(describe(&state[key])?);
         }
-        let job = describe(&state[key])?;
         drop(state);
-        Ok((job, self.run(executor, key)?))
+        let outcomes = match keys {
+            [key] => vec![self.run(executor, *key)?],
+            _ => self.run_chunk(executor, keys)?,
+        };
+        Ok(jobs.into_iter().zip(outcomes).collect())
     }
 
     /// Runs one attempt of this job now.
     pub fn run(&self, executor: &Executor, key: Key) -> Result<Outcome> {
+        self.start(key)?.map_or(Ok(Outcome::Cancelled), |job| self.run_alone(executor, key, &job))
+    }
+
+    fn run_alone(&self, executor: &Executor, key: Key, job: &FetchedJob) -> Result<Outcome> {
+        let slot = WorkerSlot::default();
+        HAS_CRASHED.set(false);
+        let ending = executor.run(job, 0, &slot, self, Instant::now())?;
+        Ok(self.finish(key, (!HAS_CRASHED.take()).then_some(ending), &slot))
+    }
+
+    fn run_chunk(&self, executor: &Executor, keys: &[Key]) -> Result<Vec<Outcome>> {
+        let jobs = keys.iter().map(|key| self.start(*key)).collect::<Result<Vec<_>>>()?;
+        let (started, slot) = (Vec::from_iter(jobs.iter().flatten()), WorkerSlot::default());
+        HAS_CRASHED.set(false);
+        let endings = executor.run_chunk(&started, 0, &slot, self, Instant::now())?;
+        let (has_crashed, mut endings) = (HAS_CRASHED.take(), endings.into_iter().flatten());
+        let finish = |(&key, job): (&Key, &Option<FetchedJob>)| {
+            let Some(job) = job else { return Ok(Outcome::Cancelled) };
+            match endings.next() {
+                _ if has_crashed => Ok(self.finish(key, None, &slot)),
+                Some((ending, _)) => Ok(self.finish(key, Some(ending), &slot)),
+                None => self.run_alone(executor, key, job),
+            }
+        };
+        keys.iter().zip(&jobs).map(finish).collect()
+    }
+
+    /// Gives nothing for a job that has been cancelled.
+    fn start(&self, key: Key) -> Result<Option<FetchedJob>> {
         let mut state = self.state();
         if !state.start(key) {
-            return Ok(Outcome::Cancelled);
+            return Ok(None);
         }
         let number = stored(&state[key])?.attempt();
         state.begin_attempt(key, number);
-        let record = &state[key];
-        let (id, slot) = (record.status.id.clone(), WorkerSlot::default());
-        let fetched = FetchedJob {
-            ticket: Ticket::default(),
-            payload: Arc::new(record.payload.clone().unwrap_or_default().into_bytes()),
-            queue: record.status.queue.as_str().into(),
-            crashes: CrashRecord { count: record.crashes, last: None },
-        };
-        drop(state);
-        HAS_CRASHED.set(false);
-        let ending = executor.run(&fetched, 0, &slot, self, Instant::now())?;
-        let ending = (!HAS_CRASHED.take()).then_some(ending);
+        Ok(Some(fetched(&state[key])))
+    }
+
+    /// No `ending` means a crash.
+    fn finish(&self, key: Key, ending: Option<Ending>, slot: &WorkerSlot) -> Outcome {
         let outcome = ending.as_ref().map_or(Outcome::HandedBack, |it| it.outcome.clone());
+        let id = self.state()[key].status.id.clone();
         self.state().finish(key, ending);
         let last = &mut *self.last.lock();
         (last.id, last.check_in) = (id, slot.attempt().and_then(|it| it.last_check_in()));
-        Ok(outcome)
+        outcome
     }
 }
 
@@ -256,6 +315,15 @@ impl Holder for Node {
         }
         self.last.lock().checkpoint = Some(checkpoint.to_owned());
         Ok(())
+    }
+}
+
+fn fetched(record: &Record) -> FetchedJob {
+    FetchedJob {
+        ticket: Ticket::default(),
+        payload: Arc::new(record.payload.clone().unwrap_or_default().into_bytes()),
+        queue: record.status.queue.as_str().into(),
+        crashes: CrashRecord { count: record.crashes, last: None },
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use reverk::{Context, Runner};
 use serde::de::IgnoredAny;
@@ -18,7 +19,7 @@ pub const STARTED_LOG: &str = " started: ";
 
 pub fn main(ledger_dir: &Path) -> ExitCode {
     env_logger::builder().format_timestamp_millis().init();
-    match serve(Ledger::create(ledger_dir)) {
+    match serve(Ledger::create(ledger_dir).into()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("{error}");
@@ -27,13 +28,13 @@ pub fn main(ledger_dir: &Path) -> ExitCode {
     }
 }
 
-fn serve(ledger: Ledger) -> reverk::Result<()> {
+fn serve(ledger: Arc<Ledger>) -> reverk::Result<()> {
     let own_queues = kinds::ALL.iter().flat_map(|kind| kind.queues()).map(|queue| (*queue, 1));
     let mut runner = Runner::from_env()?;
     if has_disconnect_grace(std::process::id()) {
         runner = runner.disconnect_grace(DISCONNECT_GRACE);
     }
-    let runner = runner
+    let runner = kinds::chunked::register(runner, Arc::clone(&ledger))
         .threads(THREADS)
         .heartbeat(HEARTBEAT)
         .weighted_queues([("default", 3), ("other", 1)].into_iter().chain(own_queues))

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
 pub const THREADS: usize = 8;
+pub const CHUNK_JOBS: usize = 20;
 pub const DISCONNECT_GRACE: Duration = Duration::from_millis(400);
 
 /// About half of the nodes use quick recovery.

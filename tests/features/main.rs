@@ -19,6 +19,7 @@ mod ageing;
 #[cfg(all(feature = "cron", feature = "signals"))]
 mod batches;
 mod checksums_example;
+mod chunks;
 mod client;
 mod comparison;
 mod concurrency_limits;

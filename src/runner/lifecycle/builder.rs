@@ -12,7 +12,7 @@ use super::start;
 use crate::client::{Backend, Enqueued, NextEnqueue};
 use crate::config::{Config, DeadLimits, Rate, Settings, Variables};
 use crate::error::Result;
-use crate::job::{ErrorChain, Job, JobResult, NewJob, WithCauses};
+use crate::job::{Chunks, ErrorChain, Job, JobResult, NewJob, WithCauses};
 use crate::runner::common::Event;
 use crate::runner::pool::{Context, Executor, Next};
 use crate::time::bounded;
@@ -233,6 +233,19 @@ impl Runner {
         self.register_with(state, move |state, job, context| {
             handler(state, job, context).with_causes()
         })
+    }
+
+    /// Runs `handler` for many jobs of type `J` at a time, which are of one queue and one group.
+    ///
+    /// It gets at least one job, and each job's context in the same order. It gives a result for each
+    /// job, and each retries or dies alone. An error in place of the results is every job's error.
+    pub fn register_chunks<J: Job + 'static>(
+        mut self,
+        chunks: Chunks,
+        handler: impl Fn(Vec<J>, &[&Context<'_>]) -> JobResult<Vec<JobResult>> + Send + Sync + 'static,
+    ) -> Self {
+        self.plan.handlers.add_chunks(chunks, handler);
+        self
     }
 
     /// Runs `handler` for every job of this class, or of the ActiveJob with this name.

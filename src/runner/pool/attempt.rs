@@ -87,7 +87,10 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn run(&self) -> Run {
-        Run { class: self.handler.class, enqueued_at: self.opened.held.job.time("enqueued_at") }
+        // A recovered job still has the time at which it was enqueued for the run that was lost.
+        let is_recovered = self.opened.fetched.crashes.count > 0;
+        let enqueued_at = self.opened.held.job.time("enqueued_at").filter(|_| !is_recovered);
+        Run { class: self.handler.class, enqueued_at }
     }
 
     pub fn finish(self, conclusion: Conclusion) -> Ending {

@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::slot::FetchedJob;
+use super::gathering::Gathering;
+use super::slot::Delivery;
 
 /// One thread runs such jobs about as fast as they can be fetched.
 const QUICK_JOB: Duration = Duration::from_micros(2);
@@ -27,15 +28,6 @@ enum WakeUp {
     AsReserve,
 }
 
-pub(in crate::runner) struct Delivery {
-    pub job: FetchedJob,
-    pub shard: usize,
-    /// The job may start only within this term of the node's lease, and under this version of its
-    /// assignment.
-    pub term: u64,
-    pub version: u64,
-}
-
 pub(in crate::runner) struct Channel {
     jobs: (Sender<Delivery>, Receiver<Delivery>),
     wake_ups: (Sender<WakeUp>, Receiver<WakeUp>),
@@ -43,6 +35,7 @@ pub(in crate::runner) struct Channel {
     has_reserve: AtomicBool,
     /// How many jobs wait from each shard, if there are several.
     counts: Vec<AtomicUsize>,
+    pub gathering: Gathering,
 }
 
 // Both ends of each channel live here, so neither can be disconnected.
@@ -55,6 +48,7 @@ impl Channel {
             was_last_job_quick: false.into(),
             has_reserve: false.into(),
             counts,
+            gathering: Gathering::default(),
         }
     }
 
@@ -95,7 +89,11 @@ impl Channel {
 
     /// The caller must call `take` next, or else `wake_one`.
     pub fn wait(&self) {
-        if let (Ok(WakeUp::AsReserve), waiting @ 1..) = (self.wake_ups.1.recv(), self.waiting()) {
+        let wake_up = self.gathering.watch(|due| match due {
+            Some(due) => self.wake_ups.1.recv_deadline(due).ok(),
+            None => self.wake_ups.1.recv().ok(),
+        });
+        if let (Some(WakeUp::AsReserve), waiting @ 1..) = (wake_up, self.waiting()) {
             self.has_reserve.store(true, Ordering::SeqCst);
             thread::sleep(RESERVE_WAIT);
             // The jobs that are running have turned out slow, so the rest are to spread at once.
@@ -111,6 +109,7 @@ impl Channel {
         if self.waiting_from(shard) == 0 {
             return Vec::new();
         }
+        self.gathering.note_recall();
         let (own, others): (Vec<_>, Vec<_>) =
             std::iter::from_fn(|| self.pop()).partition(|delivery| delivery.shard == shard);
         if !others.is_empty() {
@@ -140,6 +139,7 @@ impl Channel {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::runner::pool::slot::FetchedJob;
 
     #[test]
     fn a_quick_batch_spreads_once_one_of_its_jobs_turns_out_slow() {

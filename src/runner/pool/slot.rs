@@ -31,6 +31,16 @@ pub(crate) struct FetchedJob {
     pub crashes: CrashRecord,
 }
 
+/// A job on its way to a worker.
+pub(in crate::runner) struct Delivery {
+    pub job: FetchedJob,
+    pub shard: usize,
+    /// The job may start only within this term of the node's lease, and under this version of its
+    /// assignment.
+    pub term: u64,
+    pub version: u64,
+}
+
 #[derive(Default)]
 pub(crate) struct WorkerSlot(Mutex<Option<RunningAttempt>>);
 
@@ -55,8 +65,7 @@ impl WorkerSlot {
     ) {
         *self.0.lock() = Some(RunningAttempt {
             fetched: fetched.clone(),
-            // A recovered job still has the time at which it was enqueued for the run that was lost.
-            run: Run { enqueued_at: run.enqueued_at.filter(|_| fetched.crashes.count == 0), ..run },
+            run,
             started,
             deadline,
             check_in: None,

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::channel::Delivery;
 use super::holder::Holder;
-use super::slot::Ticket;
+use super::slot::{Delivery, Ticket};
 use crate::error::Error;
 use crate::job::Ending;
 
@@ -14,6 +13,9 @@ pub(in crate::runner) trait Source: Holder + Send {
 
     /// No `took` means that the job never started.
     fn ended(&self, ticket: Ticket, ending: Ending, took: Option<Duration>);
+
+    /// Jobs have joined chunks, so there is room for more.
+    fn gathered(&self);
 
     /// Makes known why a job could not start, or cannot run on this node.
     fn report(&self, duty: &str, error: &Error);

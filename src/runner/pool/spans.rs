@@ -24,6 +24,30 @@ pub(super) fn enter(context: &Context<'_>) -> Entered {
     Entered { _inheritance: Inheritance::of(&context.job.extras.meta), span, _parent: parent }
 }
 
+/// Each job's attempt has a span in its own trace. The call runs in one more, which links to them all.
+pub(super) fn enter_chunk(contexts: &[Context<'_>]) -> (EnteredSpan, Vec<Span>) {
+    let chunk = tracing::info_span!(
+        target: "reverk",
+        "process",
+        otel.name = format!("process {}", contexts[0].queue()),
+        otel.kind = "consumer",
+        messaging.system = "reverk",
+        messaging.operation.name = "process",
+        "messaging.operation.type" = "process",
+        messaging.destination.name = contexts[0].queue(),
+        messaging.batch.message_count = contexts.len() as i64,
+        reverk.job.class = contexts[0].class(),
+    );
+    let of_job = |context| {
+        let _parent = attach_parent(context);
+        let span = of_attempt(context);
+        chunk.follows_from(&span);
+        span
+    };
+    let spans = contexts.iter().filter(|_| !chunk.is_disabled()).map(of_job).collect();
+    (chunk.entered(), spans)
+}
+
 pub(super) fn record(span: &Span, conclusion: &Conclusion) {
     if let Err((error, Fate::Retry | Fate::Dead | Fate::Discard)) = conclusion {
         span.record("error.type", error.class());

@@ -3,19 +3,18 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::channel::{Channel, Delivery};
+use super::channel::Channel;
 use super::executor::Executor;
-use super::metrics::{Metrics, Recorder};
+use super::metrics::Metrics;
 use super::slot::WorkerSlot;
 use super::source::Source;
+use super::worker::Worker;
 use crate::error::Result;
-use crate::job::{Ending, Outcome};
 use crate::report::RunningReport;
-use crate::runner::common::{JobSummary, MAX_RETRY_WAIT, Named, Threads};
+use crate::runner::common::Threads;
 
 /// The worker threads of a node, whose number can change while it runs.
 pub(in crate::runner) struct Pool {
@@ -74,7 +73,7 @@ impl Pool {
                 builder,
                 format!("reverk-w{}", members.started),
                 move || {
-                    Worker { pool: &pool, slot: own_slot, recorder: pool.metrics.recorder() }.run();
+                    pool.work(&own_slot);
                     pool.executor.surroundings.state_owner.clear();
                 },
             )?;
@@ -104,6 +103,23 @@ impl Pool {
         self.members.lock().slots.len()
     }
 
+    fn work(&self, slot: &Arc<WorkerSlot>) {
+        let _member = Member { pool: self, slot };
+        let mut worker = Worker {
+            executor: &self.executor,
+            sources: &self.sources,
+            channel: &self.channel,
+            stop: &self.threads.stop.requested,
+            slot,
+            recorder: self.metrics.recorder(),
+            gathered_from: None,
+        };
+        while !self.dismiss_if_surplus(slot) {
+            worker.step();
+        }
+        worker.leave();
+    }
+
     fn dismiss_if_surplus(&self, slot: &Arc<WorkerSlot>) -> bool {
         if !self.has_surplus.load(Ordering::Acquire) {
             return false;
@@ -118,66 +134,15 @@ impl Pool {
     }
 }
 
-struct Worker<'a> {
+struct Member<'a> {
     pool: &'a Pool,
-    slot: Arc<WorkerSlot>,
-    recorder: Recorder<'a>,
+    slot: &'a Arc<WorkerSlot>,
 }
 
-impl Worker<'_> {
-    fn run(mut self) {
-        while !self.pool.dismiss_if_surplus(&self.slot) {
-            match self.pool.channel.take() {
-                Some(delivery) => self.work(&delivery),
-                None => self.pool.channel.wait(),
-            }
-        }
-    }
-
-    fn work(&mut self, delivery: &Delivery) {
-        let (Pool { executor, sources, threads, .. }, job) = (self.pool, &delivery.job);
-        let source = &sources[delivery.shard];
-        let (started, stop) = (Instant::now(), &threads.stop.requested);
-        if stop.is_raised() || !source.may_start(delivery, started) {
-            return source.ended(job.ticket, Ending::HAND_BACK, None);
-        }
-        let result = executor.run(job, delivery.shard, &self.slot, &**source, started);
-        let run = self.slot.vacate();
-        match result {
-            Ok(ending) => {
-                if ending.outcome == Outcome::UnknownClass {
-                    source.warn("unknown class", &|| {
-                        let job = Named(JobSummary::new(&job.payload, &job.queue));
-                        format!("{job} has an unknown class or feature, and waits for a node that can run it")
-                    });
-                }
-                let took = started.elapsed();
-                self.pool.channel.note_run_time(took);
-                if let Some(run) = run {
-                    let has_failed = matches!(
-                        ending.outcome,
-                        Outcome::Retry { .. } | Outcome::Dead { .. } | Outcome::Discarded { .. }
-                    );
-                    self.recorder.record(run, started, took, has_failed);
-                }
-                source.ended(job.ticket, ending, Some(took));
-            }
-            Err(error) => {
-                source.report("starting a job", &error);
-                // Without a pause, the job would be fetched and handed back in a hot loop.
-                if self.pool.sources.len() == 1 || source.may_start(delivery, Instant::now()) {
-                    stop.rest_until(started + MAX_RETRY_WAIT);
-                }
-                source.ended(job.ticket, Ending::HAND_BACK, None);
-            }
-        }
-    }
-}
-
-impl Drop for Worker<'_> {
+impl Drop for Member<'_> {
     /// Also after a panic, so that shutdown does not wait for a thread that is gone.
     fn drop(&mut self) {
-        self.pool.members.lock().slots.retain(|other| !Arc::ptr_eq(other, &self.slot));
+        self.pool.members.lock().slots.retain(|other| !Arc::ptr_eq(other, self.slot));
         // This thread may have been woken for a job, or so that the next one could leave.
         self.pool.channel.wake_one();
     }

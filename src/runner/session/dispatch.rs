@@ -59,6 +59,7 @@ fn decide(siblings: &Siblings, state: &mut Dispatch) -> Option<Instant> {
     let now = Instant::now();
     let mut members = Vec::with_capacity(sessions.len());
     for (session, fetching) in sessions.iter().zip(&mut locks) {
+        fetching.fetcher.note_chunks(session.chunk_places());
         let has_lease = session.lease.term(now).is_some();
         members.push(Member { fetcher: &mut fetching.fetcher, has_lease, needs_waking: false });
     }

@@ -30,6 +30,7 @@ pub(super) fn with_fetcher<T>(
     let Fetching { fetcher, watchers, version } = &mut *fetching;
     let mut host =
         SessionHost { session, watchers, version, wakes_later: false, has_recalled: false };
+    fetcher.note_chunks(session.chunk_places());
     let now = Instant::now();
     let result = work(fetcher, &mut host, now);
     *session.answered_at.lock() = fetcher.answered_at(now);
@@ -66,6 +67,11 @@ impl Host for SessionHost<'_> {
     fn recall(&mut self) -> Vec<Ticket> {
         let recalled = self.session.runner.channel.recall(self.session.store.shard());
         self.has_recalled |= !recalled.is_empty();
+        recalled.into_iter().map(|delivery| delivery.job.ticket).collect()
+    }
+
+    fn recall_gathered(&mut self) -> Vec<Ticket> {
+        let recalled = self.session.runner.channel.gathering.recall(self.session.store.shard());
         recalled.into_iter().map(|delivery| delivery.job.ticket).collect()
     }
 

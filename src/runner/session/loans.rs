@@ -195,7 +195,9 @@ impl Borrower {
         let running = self.running(queue).saturating_sub(held);
         // Slots and starts are not spent on a prefetch.
         let threads = self.session.runner.assignment.lock().threads;
-        let wanted = jobs.min(threads.saturating_sub(running));
+        let chunks = self.sessions().into_iter().filter_map(|session| session.chunk_places());
+        let in_chunks: usize = chunks.flatten().map(|(_, places)| places.total()).sum();
+        let wanted = jobs.min((threads + in_chunks).saturating_sub(running));
         let mut claim =
             Claim { queue: Arc::clone(queue), running, wanted, grant: Ok(Grant::default()) };
         let first = self.sessions().into_iter().next();

@@ -33,6 +33,10 @@ impl Source for Session {
         }
     }
 
+    fn gathered(&self) {
+        self.tell_fetcher(Message::Wake);
+    }
+
     fn report(&self, duty: &str, error: &Error) {
         self.warnings.report(duty, error);
     }

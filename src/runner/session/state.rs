@@ -16,7 +16,7 @@ use crate::config::Settings;
 use crate::error::Result;
 use crate::job::Ending;
 use crate::runner::common::{Events, SharedAssignment, Signal, Threads, Warnings};
-use crate::runner::pool::{Channel, FetchedJob, Ticket};
+use crate::runner::pool::{Channel, ChunkPlaces, FetchedJob, Ticket};
 use crate::store::fleet::{FleetDuty, Identity};
 use crate::store::queue::messages::Watch;
 use crate::store::{Answer, Interrupter, Link, Steadiness, Store};
@@ -182,6 +182,10 @@ impl Session {
             runner,
             store,
         }
+    }
+
+    pub(super) fn chunk_places(&self) -> Option<Vec<(QueueId, ChunkPlaces)>> {
+        self.runner.channel.gathering.places(self.store.shard())
     }
 
     pub fn link(&self) -> Link {

@@ -90,6 +90,36 @@ impl State {
         Some((((*time).max(next_start(&queue.starts, limits.rate)), *serial), *key))
     }
 
+    /// The jobs that are in line behind this one and due by `until`, with when each is due.
+    pub fn behind(&self, key: Key, until: Duration) -> impl Iterator<Item = (Duration, Key)> {
+        let queue = self.queues.queues.get(&self[key].status.queue);
+        let line = queue.and_then(|queue| queue.lines.get(&self[key].extras.group));
+        let jobs = line.into_iter().flat_map(move |line| line.jobs.range(..=(until, i64::MAX)));
+        jobs.map(|((due, _), other)| (*due, *other)).filter(move |(_, other)| *other != key)
+    }
+
+    /// How many jobs of this one's queue and group their limits let start together.
+    pub fn most_at_once(&self, key: Key) -> usize {
+        let (name, group) = (&self[key].status.queue, &self[key].extras.group);
+        let (settings, now) = (&self.queues.settings, self.clock.now());
+        let limits = settings.limits.get(name).cloned().unwrap_or_default();
+        let queue = self.queues.queues.get(name);
+        let line = queue.and_then(|queue| queue.lines.get(group)).filter(|_| group.is_some());
+        let left = |rate: Rate, starts: &[Duration]| {
+            let recent =
+                starts.iter().rev().take_while(|at| now.saturating_sub(**at) < rate.period());
+            (rate.jobs() as usize).saturating_sub(recent.count())
+        };
+        let most = [
+            settings.queue_threads.get(name).copied(),
+            limits.concurrency.map(|jobs| jobs as usize),
+            line.and(limits.group_concurrency).map(|jobs| jobs as usize),
+            limits.rate.zip(queue).map(|(rate, queue)| left(rate, &queue.starts)),
+            limits.group_rate.zip(line).map(|(rate, line)| left(rate, &line.starts)),
+        ];
+        most.into_iter().flatten().min().unwrap_or(usize::MAX)
+    }
+
     /// Counts a start against the job's group and queue.
     pub fn spend_turn(&mut self, key: Key) {
         let (now, last_turn) = (self.clock.now(), self.queues.slot_at(self.clock.lasting()));

@@ -7,7 +7,7 @@ use crate::clock::Micros;
 use crate::evidence::Evidence;
 use crate::ledger::Run;
 use crate::plan::FaultKind;
-use crate::settings::THREADS;
+use crate::settings::{CHUNK_JOBS, THREADS};
 use crate::timeline::{ACKNOWLEDGE_WITHIN, Timeline};
 use crate::verdict::Verdict;
 
@@ -40,7 +40,7 @@ pub fn check(evidence: &Evidence, timeline: &Timeline, verdict: &mut Verdict) {
 }
 
 /// A thread frozen between deciding to start a job and writing to the ledger starts it on waking,
-/// after a peer has. That can happen to each thread once in a freeze.
+/// after a peer has. That can happen to each thread once in a freeze, to a job or to a whole chunk.
 fn is_stale_start(
     timeline: &Timeline,
     run: &Run,
@@ -54,7 +54,7 @@ fn is_stale_start(
     freeze.is_some_and(|freeze| {
         let count = counts.entry((run.pid, freeze.span.from)).or_default();
         *count += 1;
-        *count <= THREADS
+        *count <= THREADS + CHUNK_JOBS
     })
 }
 

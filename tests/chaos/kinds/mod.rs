@@ -3,6 +3,7 @@
 
 mod batched;
 mod checkpointing;
+pub mod chunked;
 #[cfg(feature = "cron")]
 mod cron;
 mod failing;
@@ -47,6 +48,8 @@ pub static ALL: &[&dyn Kind] = &[
     &batched::Batched,
     &sequenced::Sequenced,
     &tracked::Tracked,
+    &chunked::Chunked,
+    &chunked::PoisonInChunk,
 ];
 
 pub fn of(work: Work) -> &'static dyn Kind {

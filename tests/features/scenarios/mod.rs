@@ -20,8 +20,10 @@ macro_rules! scenarios {
 }
 
 mod basics;
+mod chunks;
 mod combining;
 mod composing;
+mod debounce;
 mod groups;
 mod replacing;
 mod serving;

@@ -13,6 +13,14 @@ impl Job for Noop {
     const NAME: &'static str = "Noop";
 }
 
+/// As [`Noop`], in chunks of 500.
+#[derive(Serialize, Deserialize)]
+pub struct Chunked(pub String);
+
+impl Job for Chunked {
+    const NAME: &'static str = "Chunked";
+}
+
 /// Carries the time at which it was sent, from [`epoch_micros`].
 #[derive(Serialize, Deserialize)]
 pub struct Stamp(pub u64);

@@ -17,6 +17,10 @@ pub(in crate::runner::session) trait Host {
     fn waiting(&self) -> usize;
     /// Takes those back.
     fn recall(&mut self) -> Vec<Ticket>;
+    /// Takes back the jobs that wait in open chunks.
+    fn recall_gathered(&mut self) -> Vec<Ticket> {
+        Vec::new()
+    }
 
     /// Has the queue's watcher wait in Redis. Its answer comes to `Fetcher::watched`, or to
     /// `Fetcher::groups_awaited`.

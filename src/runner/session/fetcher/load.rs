@@ -1,5 +1,7 @@
 //! What a node holds, and how much more it may take.
 
+use crate::runner::pool::ChunkPlaces;
+
 /// Beyond this many bytes held, only free threads are fed.
 const PREFETCH_BYTES: usize = 2 << 20;
 /// Ended jobs that Redis will not take may pile up only so far.
@@ -11,6 +13,7 @@ pub(super) struct Load {
     pub outstanding: usize,
     /// Those of them that are suspects waiting to start.
     pub suspects: usize,
+    pub chunks: ChunkPlaces,
     /// Jobs whose end Redis does not have yet.
     pub unsettled: usize,
     pub bytes: usize,
@@ -23,12 +26,13 @@ impl Load {
     pub fn add(&mut self, shard: Load, is_answering: bool) {
         self.outstanding += shard.outstanding;
         self.suspects += shard.suspects;
+        self.chunks.add(shard.chunks);
         self.bytes += shard.bytes;
         self.stalled_bytes += if is_answering { 0 } else { shard.bytes };
     }
 
     pub fn busy(&self) -> usize {
-        self.outstanding - self.suspects
+        self.outstanding - self.suspects - self.chunks.riders
     }
 
     pub fn is_clogged(&self) -> bool {
@@ -47,6 +51,7 @@ impl Load {
         }
         // Prefetched jobs would take the threads that waiting suspects are to have.
         let may_prefetch = !self.is_heavy() && self.suspects == 0;
-        (threads + if may_prefetch { window } else { 0 }).saturating_sub(self.outstanding)
+        let ahead = self.chunks.room.max(if may_prefetch { window } else { 0 });
+        (threads + self.chunks.riders + ahead).saturating_sub(self.outstanding)
     }
 }

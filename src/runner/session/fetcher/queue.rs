@@ -7,6 +7,7 @@ use super::groups::Groups;
 use super::mirror::Mirror;
 use super::waits::Waits;
 use crate::runner::common::{Event, jittered};
+use crate::runner::pool::ChunkPlaces;
 use crate::runner::session::lease::Term;
 use crate::store::queue::messages::{Belief, Supply};
 
@@ -37,6 +38,7 @@ pub(super) struct QueueState {
     pub outstanding: usize,
     /// The same on the node's other shards, if the queue has a thread cap.
     pub outstanding_elsewhere: usize,
+    pub chunks: ChunkPlaces,
     pub is_paused_here: bool,
     /// The node no longer serves it, and forgets it once it holds none of its jobs.
     pub is_leaving: bool,
@@ -104,6 +106,7 @@ impl QueueState {
             taken: 0,
             outstanding: 0,
             outstanding_elsewhere: 0,
+            chunks: ChunkPlaces::default(),
             is_paused_here: false,
             is_leaving: true,
             is_drained: false,
@@ -143,7 +146,8 @@ impl QueueState {
         if self.is_paused_here || self.is_leaving {
             return 0;
         }
-        let most = if now < self.limited_until { threads } else { usize::MAX };
+        let most =
+            if now < self.limited_until { threads + self.chunks.total() } else { usize::MAX };
         most.saturating_sub(self.outstanding).min(self.room_under_cap())
     }
 
@@ -169,8 +173,11 @@ impl QueueState {
     pub fn may_watch(&self, threads: usize, now: Instant) -> bool {
         // During a wait, Redis would have to hash the large jobs to acknowledge them.
         let acks_first = self.is_taken_singly && now >= self.ack_at && self.mirror.has_successes();
+        // Jobs that wait in a chunk have to go back if the queue has been paused.
+        let checks_first = self.chunks.riders > 0 && now >= self.check_at;
         self.awaits_jobs(threads, now)
             && !acks_first
+            && !checks_first
             && self.has_watcher
             && !self.is_length_promised
             && now >= self.watch_at

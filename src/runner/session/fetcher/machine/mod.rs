@@ -17,7 +17,7 @@ use super::queues::Queues;
 use super::suspects::Suspects;
 use crate::job::{CrashRecord, Ending, group_of};
 use crate::runner::common::Assignment;
-use crate::runner::pool::{FetchedJob, Ticket};
+use crate::runner::pool::{ChunkPlaces, FetchedJob, Ticket};
 use crate::runner::session::lease::Term;
 
 /// How often the queues that have no watcher are asked for jobs.
@@ -101,6 +101,15 @@ impl Fetcher {
         if let Some(queue) = self.queues.get_mut(&ticket.queue) {
             queue.note_job_back(now);
             queue.mirror.end(ticket.serial, ending);
+        }
+    }
+
+    /// Nothing means that the node has never had a chunk.
+    pub fn note_chunks(&mut self, chunks: Option<Vec<(QueueId, ChunkPlaces)>>) {
+        let Some(chunks) = chunks else { return };
+        self.queues.values_mut().for_each(|queue| queue.chunks = ChunkPlaces::default());
+        for (id, places) in chunks {
+            self.queues.entry(id).and_modify(|queue| queue.chunks.add(places));
         }
     }
 
@@ -194,6 +203,12 @@ impl Fetcher {
 
     /// Hands back every job that has not started.
     fn recall(&mut self, host: &mut impl Host, now: Instant) {
+        self.recall_prefetched(host, now);
+        self.hand_back(host.recall_gathered(), now);
+    }
+
+    /// Jobs in open chunks are meant to wait, and stay.
+    fn recall_prefetched(&mut self, host: &mut impl Host, now: Instant) {
         let mut tickets = host.recall();
         tickets.extend(self.suspects.release(0));
         self.hand_back(tickets, now);
@@ -289,7 +304,10 @@ impl Fetcher {
             load.unsettled += queue.mirror.len().saturating_sub(queue.outstanding);
             load.outstanding += queue.outstanding;
             load.bytes += queue.mirror.bytes();
+            load.chunks.add(queue.chunks);
         }
+        // Their ends may have come since the riders were counted.
+        load.chunks.riders = load.chunks.riders.min(load.outstanding - load.suspects);
         load
     }
 

@@ -21,8 +21,10 @@ const DUE_SOON: Duration = Duration::from_secs(1);
 impl Fetcher {
     pub fn next_request(&mut self, host: &mut impl Host, now: Instant) -> Option<Request> {
         let is_stale = self.prefetch.recall_at(host.waiting()).is_some_and(|at| at <= now);
-        if std::mem::take(&mut self.must_recall) || is_stale {
+        if std::mem::take(&mut self.must_recall) {
             self.recall(host, now);
+        } else if is_stale {
+            self.recall_prefetched(host, now);
         }
         if self.retry_refused_at.take_if(|at| *at <= now).is_some() {
             self.queues.values_mut().for_each(|queue| queue.mirror.retry_refused());
@@ -154,7 +156,7 @@ impl Fetcher {
         for (id, take) in plan {
             let Some(queue) = self.queues.get_mut(&id) else { continue };
             let ack = (now >= queue.ack_at).then(|| queue.mirror.send_successes()).flatten();
-            let take_limited = threads.saturating_sub(queue.outstanding);
+            let take_limited = (threads + queue.chunks.total()).saturating_sub(queue.outstanding);
             queues.push(QueueRequest { belief: queue.send_belief(), take, take_limited, ack });
             takes.push((id, take.unwrap_or(0)));
         }
