@@ -212,8 +212,14 @@ impl Entry {
     }
 
     /// The job on one line, as [`NewJob::from_json`](crate::NewJob::from_json) reads it: with its
-    /// due time in `at`, and if it is unreadable, wrapped with its bytes.
+    /// due time in `at`, and if it is unreadable, wrapped with its bytes. Unless it is blocked, it is a copy
+    /// that is in no batch and comes after nothing.
     pub fn to_json(&self) -> String {
+        self.to_line(None, |_| matches!(self.place, Place::Blocked(_)))
+    }
+
+    /// `due` is for a blocked job. `keeps` says whether the job keeps its link to an id.
+    pub(super) fn to_line(&self, due: Option<f64>, keeps: impl Fn(&str) -> bool) -> String {
         let queue = match &self.place {
             Place::Queue(name) => Some(name.as_str()),
             _ => None,
@@ -223,9 +229,12 @@ impl Entry {
                 if stored.args != job.args_json {
                     stored.replace_args(job.args_json.clone());
                 }
+                stored.keep_links(keeps);
                 stored.into_exported(
                     queue,
-                    self.score.filter(|_| matches!(self.place, Place::Scheduled | Place::Retry)),
+                    self.score
+                        .filter(|_| matches!(self.place, Place::Scheduled | Place::Retry))
+                        .or(due),
                 )
             }
             _ => {

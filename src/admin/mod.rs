@@ -42,6 +42,7 @@ mod shards;
 mod split;
 mod stranded;
 mod summary;
+mod transfer;
 mod walk;
 mod words;
 
@@ -69,6 +70,7 @@ pub use server::ServerInfo;
 pub use shards::MissingShard;
 pub use stranded::{Stranded, StrandedCheck};
 pub use summary::{Summary, SummaryLine};
+pub use transfer::{Exported, Imported};
 pub use walk::Entries;
 
 use crate::client::{Backend, Client};

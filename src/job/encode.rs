@@ -269,7 +269,6 @@ fn add_options(extras: &mut Extras, job: &NewJob, (after, on_death): Links, now:
     let halts = options.halt_sequence.or(extras.halt_sequence).unwrap_or(true);
     extras.halt_sequence = extras.sequence.is_some().then_some(halts);
     extras.group = options.group.clone().or(extras.group.take());
-    // A copy of a job, as from an export, has no part in the original's batch or workflow.
     (extras.batch, extras.after) = (job.batch.clone(), after);
     (extras.callback, extras.even_if_failed) = (job.callback, job.even_if_failed);
     if let Some(unique) = &options.unique {

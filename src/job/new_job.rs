@@ -93,7 +93,8 @@ impl NewJob {
     }
 
     /// A whole job as JSON, such as [`Entry::to_json`](crate::admin::Entry::to_json) or Sidekiq
-    /// writes. It keeps its id and its other fields; `at`, in epoch seconds, schedules it.
+    /// writes. It keeps its id, its batch, what it comes after and its other fields; `at`, in epoch
+    /// seconds, schedules it.
     pub fn from_json(json: &str) -> Result<Self> {
         let unreadable =
             |reason: String| Error::invalid_job(format!("not a job: {}", Printable(&reason)));
@@ -106,7 +107,14 @@ impl NewJob {
         };
         stored.fields.set_json("at", None);
         Ok(Self {
-            options: JobOptions::new().queue(queue),
+            options: JobOptions {
+                track: !stored.extras.after.is_empty(),
+                ..JobOptions::new().queue(queue)
+            },
+            batch: stored.extras.batch.clone(),
+            after: stored.extras.after.clone(),
+            even_if_failed: stored.extras.even_if_failed,
+            callback: stored.extras.callback,
             when,
             meta: stored.extras.meta.clone(),
             original: Some(stored.to_json()),

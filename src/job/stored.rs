@@ -232,6 +232,15 @@ impl<'a> Stored<'a> {
         self
     }
 
+    /// Drops its batch, and what it comes after, unless `keeps` is true of the id.
+    pub fn keep_links(&mut self, keeps: impl Fn(&str) -> bool) {
+        self.edit_extras(|extras| {
+            extras.batch.take_if(|id| !keeps(id));
+            extras.callback.take_if(|_| !extras.after.first().is_some_and(|id| keeps(id)));
+            extras.after.retain(|id| keeps(id));
+        });
+    }
+
     /// The job under a new id, in no batch and after nothing.
     pub fn into_unlinked_copy(mut self) -> Self {
         let id = random_id(self.form());

@@ -14,6 +14,7 @@ pub(crate) mod queue;
 pub(crate) mod shard;
 pub(crate) mod stranded;
 pub(crate) mod subscription;
+pub(crate) mod transfer;
 mod transport;
 
 pub(crate) use transport::{Answer, Interrupter, Link, Pooled, Steadiness, Store};

@@ -88,7 +88,7 @@ fn one_group_is_paused_resumed_and_cleared() {
 
     redis.zadd("reverk:group-holds:mail", 4e15, "big");
     reverk(&redis, &["resume", "mail", "--group", "big"]).ok().notes("--lift-hold");
-    assert_eq!(groups(&redis, "state"), json!(["ready", "held"]));
+    assert_eq!(groups(&redis, "state"), json!(["held", "ready"]));
     reverk(&redis, &["resume", "mail", "--group", "big", "--lift-hold"]).ok();
     assert_eq!(groups(&redis, "group"), json!(["small"]));
 }

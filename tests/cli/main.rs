@@ -23,3 +23,4 @@ mod selection;
 mod terminal;
 mod tracking;
 mod values;
+mod workflows;

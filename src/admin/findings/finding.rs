@@ -97,7 +97,7 @@ pub(super) fn first_few(findings: impl IntoIterator<Item = Finding>) -> Vec<Find
     let more = findings.len().saturating_sub(NAMED + 1);
     findings.truncate(NAMED + 1);
     if let Some(last) = findings.last_mut().filter(|_| more > 0) {
-        last.message += &format!(" (and {more} more like it)");
+        last.message += &format!(" (and at least {more} more like it)");
     }
     findings
 }

@@ -24,10 +24,7 @@ pub(super) fn find(link: &mut Link, records: &BTreeMap<String, Links>) -> Result
     let keys = records.values().filter(is_held).filter_map(|record| record.sequence.as_deref());
     let mut lines = HashMap::new();
     for key in BTreeSet::from_iter(keys) {
-        let line: &mut Vec<_> = lines.entry(key).or_default();
-        while let more @ [_, ..] = &sequence::ids(link, key, line.len() as u64, usize::MAX)?[..] {
-            line.extend_from_slice(more);
-        }
+        lines.insert(key, sequence::all_ids(link, key)?);
     }
 
     // The records were not all read at one moment, so a cycle counts only if it has stood since.

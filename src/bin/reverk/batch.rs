@@ -113,7 +113,7 @@ fn create(admin: &Admin, out: &Output, args: CreateArgs) -> Result {
     }
     batch = args.after.iter().fold(batch, |batch, id| batch.after(id.trim()));
 
-    let jobs = transfer::read_jobs(&client, &args.file)?;
+    let jobs = transfer::read_jobs(admin, &args.file)?;
     let given = jobs.len() as u64;
     let receipt = batch.push_all(jobs).map_err(|error| match error.kind() {
         ErrorKind::OutcomeUnknown | ErrorKind::NotReplicated => Failure::of_write(error),

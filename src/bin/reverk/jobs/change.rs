@@ -114,17 +114,20 @@ fn apply_to_ids(admin: &Admin, out: &Output, change: Change, ids: &[String]) -> 
 
 fn find(admin: &Admin, change: Change, id: &str) -> Result<Entry> {
     let found = by_id::find(id, |id| {
-        // A job to retry is in a set, even if its id has passed to another since it died.
-        let sets = [Place::Scheduled, Place::Retry, Place::Dead].into_iter();
+        // A job to retry is in a set, so a long queue is searched only to explain a failure.
+        let sets = [Place::Scheduled, Place::Retry, Place::Dead]
+            .into_iter()
+            .filter(|_| change == Change::Retry);
         let in_sets = sets.flat_map(|set| admin.entries(&set).matching(Filter::new().id(id)));
-        let found = admin.lookup(id)?;
-        let others: Vec<_> = match found.first() {
-            Some(JobInfo { state: JobState::Dead, entry: Some(_), .. }) | None => Vec::new(),
-            Some(_) if change == Change::Retry => in_sets.collect::<reverk::Result<_>>()?,
-            Some(JobInfo { entry: None, .. }) => Vec::from_iter(admin.find(id)?),
-            Some(_) => Vec::new(),
-        };
-        Ok(if others.is_empty() { found } else { others.into_iter().map(JobInfo::from).collect() })
+        let mut found =
+            in_sets.map(|entry| entry.map(JobInfo::from)).collect::<reverk::Result<Vec<_>>>()?;
+        if found.is_empty() {
+            found = admin.lookup(id)?;
+        }
+        // A lookup does not search a long queue for a tracked job.
+        let is_deep = found.iter().any(|job| job.entry.is_none() && job.status.is_some());
+        let deep = if is_deep { admin.find(id)? } else { None };
+        Ok(deep.map_or(found, |entry| vec![entry.into()]))
     })?;
     let entry = by_id::the_stored_one(id, &found).map_err(|failure| {
         let failure = failure.detail("Nothing was changed.");

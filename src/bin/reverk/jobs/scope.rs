@@ -27,8 +27,7 @@ impl Scope {
                 Ok(admin.queues()?.into_iter().map(|queue| Place::Queue(queue.name)).collect())
             }
             Self::Blocked => {
-                let queues = admin.queues()?.into_iter().filter(|queue| queue.blocked > 0);
-                Ok(queues.map(|queue| Place::Blocked(queue.name)).collect())
+                Ok(admin.queues()?.into_iter().map(|queue| Place::Blocked(queue.name)).collect())
             }
             // A producer may fill a queue without registering it.
             Self::One(place @ (Place::Queue(name) | Place::Blocked(name)))

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
-use reverk::admin::{Admin, Filter, Place};
+use reverk::admin::{Admin, Exported, Filter, Place};
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
@@ -91,15 +91,11 @@ impl Source<'_> {
             true => terminal::progress("Exporting", before),
             false => ProgressBar::hidden(),
         };
-        let (mut sink, mut exported) = (BufWriter::new(sink), 0);
-        for entry in self.places.iter().flat_map(|place| self.admin.entries(place)) {
-            let entry = entry.map_err(|error| Stop::Reading(error.into()))?;
-            if self.filter.matches(&entry) {
-                writeln!(sink, "{}", printable_json(&entry.to_json()))?;
-                exported += 1;
-            }
+        let mut sink = BufWriter::new(sink);
+        let exported = self.admin.export(&self.places, &self.filter, |line| {
             bar.inc(1);
-        }
+            Ok::<_, Stop>(writeln!(sink, "{}", printable_json(line))?)
+        })?;
         sink.flush()?;
         bar.finish_and_clear();
         if size()? != before {
@@ -108,7 +104,47 @@ impl Source<'_> {
                  exact copy, stop the nodes or pause the queues",
             );
         }
-        Ok(exported)
+        self.warn_of_omissions(exported)?;
+        Ok(exported.jobs)
+    }
+
+    fn warn_of_omissions(&self, exported: Exported) -> Result<(), Stop> {
+        let (mut blocked, mut busy) = (0, 0);
+        let is_of_queues = self.places.iter().any(|place| matches!(place, Place::Queue(_)));
+        for queue in if is_of_queues { self.admin.queues()? } else { Vec::new() } {
+            if self.places.contains(&Place::queue(&queue.name)) {
+                busy += queue.busy;
+                blocked += if self.places.contains(&Place::Blocked(queue.name)) {
+                    0
+                } else {
+                    queue.blocked
+                };
+            }
+        }
+        let omissions = [
+            (blocked, "blocked job", "of these queues; add the place `blocked` for those"),
+            (busy, "job", "that nodes hold; for those, pause the queues and let them finish"),
+            (
+                exported.missing_members,
+                "member",
+                "of the exported batches, which count as cancelled elsewhere",
+            ),
+            (
+                exported.missing_dependencies,
+                "job",
+                "that the exported ones come after, and cannot be imported without",
+            ),
+        ];
+        for (jobs, noun, rest) in omissions.into_iter().filter(|(jobs, ..)| *jobs > 0) {
+            terminal::warn(format!("left out {} {rest}", count(jobs, noun)));
+        }
+        Ok(())
+    }
+}
+
+impl From<reverk::Error> for Stop {
+    fn from(error: reverk::Error) -> Self {
+        Self::Reading(error.into())
     }
 }
 

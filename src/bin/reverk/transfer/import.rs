@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use reverk::admin::Admin;
-use reverk::{Client, ErrorKind, NewJob};
+use reverk::admin::{Admin, Imported};
+use reverk::{ErrorKind, NewJob};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -14,8 +14,6 @@ use super::text_file::{name_of, read_text};
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal::{self, Output, count, grouped};
 
-/// Jobs sent between two updates of the progress bar.
-const BATCH: usize = 500;
 const FAULTS_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
@@ -26,7 +24,7 @@ pub struct ImportArgs {
     /// Check the file, and enqueue nothing
     #[arg(long)]
     dry_run: bool,
-    /// Leave out the first N jobs, to finish an import that was cut short
+    /// Leave out the first N lines, to finish an import that was cut short
     #[arg(long, value_name = "N", default_value_t = 0)]
     skip: usize,
 }
@@ -35,6 +33,8 @@ pub struct ImportArgs {
 struct Checked<'a> {
     line: usize,
     json: Cow<'a, str>,
+    /// An export also has lines for batches, and for jobs that have ended.
+    is_job: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -43,17 +43,19 @@ struct Tally {
     skipped: usize,
     imported: usize,
     duplicates: usize,
+    /// Lines that were stored, and are no jobs.
+    #[serde(skip)]
+    records: usize,
     in_doubt: usize,
 }
 
 pub fn import(admin: &Admin, out: &Output, args: ImportArgs) -> Result {
     let (name, text) = (name_of(&args.file), read_text(&args.file)?);
-    let client = admin.client();
-    let jobs = check_all(&client, &name, records::split(&text))?;
+    let jobs = check_all(admin, &name, records::split(&text))?;
     if jobs.is_empty() {
         terminal::warn(format!("{name} has no jobs"));
     }
-    let all_jobs = count(jobs.len() as u64, "job");
+    let all_jobs = count(jobs.iter().filter(|it| it.is_job).count() as u64, "job");
     let Some(wanted) = jobs.get(args.skip..) else {
         let message = format!("cannot skip {}: {name} has {all_jobs}", args.skip);
         return Err(Failure::new(Exit::BadInput, message));
@@ -65,7 +67,7 @@ pub fn import(admin: &Admin, out: &Output, args: ImportArgs) -> Result {
             format!("Checked {all_jobs} and found no fault. Nothing was imported."),
         );
     }
-    if let Err(error) = send(&client, wanted, &mut tally) {
+    if let Err(error) = send(admin, wanted, &mut tally) {
         if out.is_json {
             out.json(&tally)?;
         }
@@ -73,8 +75,9 @@ pub fn import(admin: &Admin, out: &Output, args: ImportArgs) -> Result {
     }
     let mut sentence = format!("Imported {}.", count(tally.imported as u64, "job"));
     if tally.duplicates > 0 {
-        let is_tracked = |job: &Checked<'_>| job.json.contains("\"track\"");
-        let noun = if wanted.iter().any(is_tracked) { "job" } else { "unique job" };
+        let goes_by_id =
+            |job: &Checked<'_>| !job.json.contains("\"unique\"") && job.json.contains("\"reverk\"");
+        let noun = if wanted.iter().any(goes_by_id) { "job" } else { "unique job" };
         let unique = count(tally.duplicates as u64, noun);
         sentence += &format!(" Left out {unique} that Redis already had.");
     }
@@ -82,29 +85,25 @@ pub fn import(admin: &Admin, out: &Output, args: ImportArgs) -> Result {
 }
 
 /// All the jobs of a file, unless any has a fault.
-pub fn read_jobs(client: &Client, file: &Path) -> Result<Vec<NewJob>> {
+pub fn read_jobs(admin: &Admin, file: &Path) -> Result<Vec<NewJob>> {
     let text = read_text(file)?;
-    let jobs = check_all(client, &name_of(file), records::split(&text))?;
+    let jobs = check_all(admin, &name_of(file), records::split(&text))?;
     Ok(jobs.iter().map(|job| NewJob::from_json(&job.json)).collect::<reverk::Result<_>>()?)
 }
 
-fn check_all<'a>(
-    client: &Client,
-    name: &str,
-    records: Vec<Record<'a>>,
-) -> Result<Vec<Checked<'a>>> {
+fn check_all<'a>(admin: &Admin, name: &str, records: Vec<Record<'a>>) -> Result<Vec<Checked<'a>>> {
     let bar = terminal::progress("Checking", records.len() as u64);
     let (mut jobs, mut faults) = (Vec::with_capacity(records.len()), Vec::new());
     let check = |json: Cow<'a, str>| {
         check_spelling(&json)?;
-        let verdict = NewJob::from_json(&json).and_then(|job| client.check(&job));
-        verdict.map(|()| json).map_err(|error| error.to_string())
+        let verdict = admin.check_import(&json);
+        verdict.map(|is_job| (json, is_job)).map_err(|error| error.to_string())
     };
     let is_one_line =
         records.len() > 1 && records.iter().all(|record| record.line == records[0].line);
     for (number, Record { line, json }) in (1..).zip(records) {
         match json.and_then(check) {
-            Ok(json) => jobs.push(Checked { line, json }),
+            Ok((json, is_job)) => jobs.push(Checked { line, json, is_job }),
             Err(reason) if is_one_line => {
                 faults.push(format!("line {line}, item {number}: {reason}"))
             }
@@ -139,26 +138,22 @@ fn check_spelling(json: &str) -> Result<(), String> {
     }
 }
 
-fn send(client: &Client, jobs: &[Checked<'_>], tally: &mut Tally) -> reverk::Result<()> {
+fn send(admin: &Admin, jobs: &[Checked<'_>], tally: &mut Tally) -> reverk::Result<()> {
     let bar = terminal::progress("Importing", jobs.len() as u64);
-    for batch in jobs.chunks(BATCH) {
-        let parsed = batch.iter().map(|job| NewJob::from_json(&job.json));
-        let receipts =
-            client.push_all(parsed.collect::<reverk::Result<Vec<_>>>()?).inspect_err(|error| {
-                tally.imported += error.stored();
-                tally.in_doubt = error.job_ids().len();
-            })?;
-        let duplicates = receipts.iter().filter(|receipt| receipt.is_duplicate()).count();
-        tally.duplicates += duplicates;
-        tally.imported += receipts.len() - duplicates;
-        bar.inc(batch.len() as u64);
-    }
-    Ok(())
+    let sent = admin.import(&Vec::from_iter(jobs.iter().map(|job| &*job.json)), |imported| {
+        *match imported {
+            Imported::Job => &mut tally.imported,
+            Imported::Duplicate => &mut tally.duplicates,
+            _ => &mut tally.records,
+        } += 1;
+        bar.inc(1);
+    });
+    sent.inspect_err(|error| tally.in_doubt = error.job_ids().len())
 }
 
 /// Says how far the import got, and how to finish it.
 fn cut_short(error: reverk::Error, jobs: &[Checked<'_>], tally: &Tally) -> Failure {
-    let done = tally.skipped + tally.imported + tally.duplicates;
+    let done = tally.skipped + tally.imported + tally.duplicates + tally.records;
     if done == tally.skipped && tally.in_doubt == 0 {
         return Failure::from(error).detail("Nothing was imported.");
     }

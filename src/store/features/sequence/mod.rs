@@ -48,6 +48,18 @@ pub(crate) fn ids(link: &mut Link, key: &str, offset: u64, most: usize) -> Resul
     link.read(cmd("LRANGE").arg((link.key(&format!("reverk:turns:{key}")), offset, last)))
 }
 
+pub(crate) fn all_ids(link: &mut Link, key: &str) -> Result<Vec<String>> {
+    let mut all = Vec::new();
+    loop {
+        let more = ids(link, key, all.len() as u64, STEP)?;
+        let is_last = more.len() < STEP;
+        all.extend(more);
+        if is_last {
+            return Ok(all);
+        }
+    }
+}
+
 /// Deletes the next few jobs behind the first, if they were blocked by this time, and says how many.
 pub(crate) fn clear_chunk(link: &mut Link, key: &str, until: f64) -> Result<u64> {
     link.run(&CLEAR, json!({ "name": key, "most": 200, "until_us": format!("{:.0}", until * 1e6) }))

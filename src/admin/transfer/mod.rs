@@ -1,0 +1,8 @@
+//! Carrying jobs to another server, with their batches, dependencies and sequences.
+
+mod export;
+mod import;
+mod linked;
+
+pub use export::Exported;
+pub use import::Imported;
