@@ -2,27 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::linked::Writer;
+use super::linked::{Exported, Writer};
 use crate::admin::{Admin, Filter, Place};
 use crate::error::{Error, Result};
 use crate::job::JobState;
 use crate::store::admin::Links;
 use crate::store::features::sequence;
 use crate::store::stranded;
-
-/// What [`Admin::export`] wrote.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Exported {
-    /// The jobs.
-    pub jobs: u64,
-    /// Jobs that those come after, and that the export lacks. An import refuses their dependants unless
-    /// it finds them there.
-    pub missing_dependencies: u64,
-    /// Members of their batches that the export lacks. An import that makes the batches counts them as
-    /// cancelled.
-    pub missing_members: u64,
-}
 
 impl Admin {
     /// Gives `write` the matching jobs of these places, a line of JSON each, for [`import`](Self::import).

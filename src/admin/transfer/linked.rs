@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::Exported;
 use crate::admin::{Admin, Entry, Filter, Place};
 use crate::error::{Error, Result};
 use crate::job::{BatchMember, BatchState, Extras, JobState, Stored};
@@ -14,6 +13,20 @@ use crate::store::transfer::{self, Details, End, LINE_MEMBERS, Line, Member, Pha
 /// A longer chain of lines that each need another first is cut, and counted as missing.
 const MOST_DEPTH: usize = 200;
 const LINE_BYTES: usize = 512 << 10;
+
+/// What [`Admin::export`] wrote.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Exported {
+    /// The jobs.
+    pub jobs: u64,
+    /// Jobs that those come after, and that the export lacks. An import refuses their dependants unless
+    /// it finds them there.
+    pub missing_dependencies: u64,
+    /// Members of their batches that the export lacks. An import that makes the batches counts them as
+    /// cancelled.
+    pub missing_members: u64,
+}
 
 pub(super) struct Writer<'a, E> {
     admin: &'a Admin,

@@ -4,5 +4,5 @@ mod export;
 mod import;
 mod linked;
 
-pub use export::Exported;
 pub use import::Imported;
+pub use linked::Exported;

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::groups::{self, GroupLimitArgs};
-use crate::jobs::no_such_queue;
 use crate::limits::{Limit, limits_text, parse_concurrency, parse_rate};
 use crate::overview::rate_json;
 use crate::queue_names::{change_each, control_each, drop_prefix};
+use crate::scope::no_such_queue;
 use crate::terminal::{Consent, Output, count};
 
 #[derive(clap::Args)]

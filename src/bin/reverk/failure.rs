@@ -1,11 +1,8 @@
 //! Why a command failed, and the exit code that says so.
 
 use std::fmt::Display;
-use std::process::ExitCode;
 
 use reverk::ErrorKind;
-
-use crate::terminal;
 
 pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
@@ -26,9 +23,9 @@ pub enum Exit {
 
 #[derive(Debug)]
 pub struct Failure {
-    exit: Exit,
-    message: String,
-    details: Vec<String>,
+    pub exit: Exit,
+    pub message: String,
+    pub details: Vec<String>,
 }
 
 impl Failure {
@@ -59,26 +56,6 @@ impl Failure {
         self.details.push(line.to_string());
         self
     }
-
-    pub fn report(self) -> ExitCode {
-        terminal::note(format!("error: {}", self.message));
-        for line in self.details {
-            terminal::note(format!("  {line}"));
-        }
-        ExitCode::from(self.exit as u8)
-    }
-}
-
-/// clap repeats what was typed, which may be a job's text or a URL with a password in it.
-pub fn report_usage(error: &clap::Error) -> ExitCode {
-    let mut message = error.to_string();
-    for argument in std::env::args_os().filter_map(|argument| argument.into_string().ok()) {
-        if let Some((_, address)) = argument.split_once("://") {
-            message = message.replace(&format!("://{address}"), "://***");
-        }
-    }
-    message.lines().for_each(terminal::note);
-    ExitCode::from(Exit::BadInput as u8)
 }
 
 impl From<reverk::Error> for Failure {

@@ -6,10 +6,10 @@ use reverk::admin::{Admin, Cursor, GroupInfo, GroupState, Groups, QueueState};
 use serde_json::{Value, json};
 
 use crate::failure::{Exit, Failure, Result};
-use crate::jobs::no_such_queue;
 use crate::limits::{Limit, limits_text, parse_concurrency, parse_rate};
 use crate::overview::{rate_json, rate_text, state_name};
 use crate::queue_names::{control_each, drop_prefix};
+use crate::scope::no_such_queue;
 use crate::terminal::Column::{Name, Number};
 use crate::terminal::{self, Cell, Output, Table, Tone, count, grouped};
 use crate::times;

@@ -6,6 +6,7 @@ mod controls;
 mod cron;
 mod doctor;
 mod failure;
+mod filter;
 mod fleet;
 mod groups;
 mod jobs;
@@ -14,6 +15,7 @@ mod metrics;
 mod overview;
 mod queue_names;
 mod quiet;
+mod scope;
 mod sequences;
 #[cfg(feature = "web")]
 mod serve;
@@ -38,13 +40,13 @@ use terminal::Output;
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) if error.use_stderr() => return failure::report_usage(&error),
+        Err(error) if error.use_stderr() => return terminal::report_usage(&error),
         Err(help) => help.exit(),
     };
     start_logging();
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => failure.report(),
+        Err(failure) => terminal::report(failure),
     }
 }
 

@@ -7,9 +7,9 @@ use reverk::JobState;
 use reverk::admin::{Admin, Followers, Selection};
 use serde_json::json;
 
-use super::filter::FilterArgs;
-use super::scope::Scope;
 use crate::failure::{Exit, Failure, Result};
+use crate::filter::FilterArgs;
+use crate::scope::Scope;
 use crate::terminal::{self, Consent, Output, count, grouped};
 
 #[derive(Clone, Copy, PartialEq)]

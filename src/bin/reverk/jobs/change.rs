@@ -7,9 +7,9 @@ use reverk::admin::{Admin, Entry, Filter, Followers, JobInfo, Place};
 
 use super::bulk::{self, Change};
 use super::by_id;
-use super::filter::FilterArgs;
-use super::scope::{PLACE_HELP, Scope};
 use crate::failure::{Exit, Failure, Result};
+use crate::filter::FilterArgs;
+use crate::scope::{PLACE_HELP, Scope};
 use crate::terminal::{self, Consent, Output, count};
 
 #[derive(clap::Args)]

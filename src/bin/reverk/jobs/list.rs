@@ -6,10 +6,10 @@ use reverk::JobState;
 use reverk::admin::{Admin, JobInfo};
 use serde::Serialize;
 
-use super::filter::FilterArgs;
-use super::scope::{PLACE_HELP, Scope, size_of};
 use super::view::JobJson;
 use crate::failure::Result;
+use crate::filter::FilterArgs;
+use crate::scope::{PLACE_HELP, Scope, size_of};
 use crate::terminal::Column::{Name, Number, Text};
 use crate::terminal::{self, Cell, Output, Table, Tone, count, grouped};
 use crate::times;

@@ -3,9 +3,9 @@
 use reverk::admin::{Admin, Place, SummaryLine};
 use serde_json::json;
 
-use super::filter::FilterArgs;
-use super::scope::Scope;
 use crate::failure::{Exit, Failure, Result};
+use crate::filter::FilterArgs;
+use crate::scope::Scope;
 use crate::terminal::Column::{Name, Number, Rest};
 use crate::terminal::{self, Cell, Output, Table, count, grouped};
 use crate::times;

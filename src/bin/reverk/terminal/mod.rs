@@ -1,6 +1,7 @@
 //! Everything that reaches the user. Results go to standard output and remarks to standard error,
 //! and users' text is escaped on the way.
 
+mod errors;
 mod escape;
 mod prompt;
 mod remarks;
@@ -12,6 +13,7 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
+pub use errors::{report, report_usage};
 pub use escape::{printable, printable_json};
 pub use prompt::Consent;
 pub use remarks::{note, progress, spinner, warn};

@@ -9,7 +9,8 @@ use reverk::admin::{Admin, Exported, Filter, Place};
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::jobs::{FilterArgs, PLACE_HELP, Scope, size_of};
+use crate::filter::FilterArgs;
+use crate::scope::{PLACE_HELP, Scope, size_of};
 use crate::terminal::{self, Consent, Output, count, printable_json};
 
 #[derive(clap::Args)]
