@@ -30,7 +30,7 @@ fn assert_keeps_its_result(fleet: &Fleet) {
 fn a_start_that_its_node_gave_up_on_does_not_reopen_the_status() {
     let (fleet, runs, go) = (Fleet::start(), Log::new(), Arc::new(Log::new()));
     let proxy = Proxy::start(fleet.redis.address());
-    let start = proxy.hold_request(containing(r#""attempt":1"#));
+    let start = proxy.hold_request(containing(r#""jobs":[{"#));
     fleet.push(NewJob::untyped_json("Answer", "[]").unwrap().id("late"));
     let _node = runner(&proxy.url(), &runs, &go).start().unwrap();
     start.disconnect_client();
@@ -47,7 +47,7 @@ fn a_start_that_its_node_gave_up_on_does_not_reopen_the_status() {
 fn a_node_that_was_reaped_as_it_started_the_job_does_not_reopen_the_status() {
     let (fleet, runs, go) = (Fleet::start(), Log::new(), Arc::new(Log::new()));
     let proxy = Proxy::start(fleet.redis.address());
-    let start = proxy.hold_request(containing(r#""attempt":1"#));
+    let start = proxy.hold_request(containing(r#""jobs":[{"#));
     fleet.push(NewJob::untyped_json("Answer", "[]").unwrap().id("late"));
     let stale = runner(&proxy.url(), &runs, &go).start().unwrap();
     start.wait_until_held();
@@ -64,4 +64,23 @@ fn a_node_that_was_reaped_as_it_started_the_job_does_not_reopen_the_status() {
     stale.shutdown().unwrap();
 
     assert_keeps_its_result(&fleet);
+}
+
+#[test]
+fn a_late_start_does_not_reopen_the_status_although_the_nodes_list_is_too_long_to_search() {
+    let (fleet, runs, go) = (Fleet::start(), Log::new(), Arc::new(Log::new()));
+    let proxy = Proxy::start(fleet.redis.address());
+    let start = proxy.hold_request(containing(r#""jobs":[{"#));
+    fleet.push(NewJob::untyped_json("Answer", "[]").unwrap().id("late"));
+    let node = runner(&proxy.url(), &runs, &go).start().unwrap();
+    start.wait_until_held();
+    go.push(());
+    fleet.client.wait("late", DEADLINE).unwrap();
+
+    node.quiet();
+    let list = format!("inprogress:default:{}", node.node_id());
+    push_all(&fleet.redis, &list, &vec!["filler".to_owned(); 5000]);
+    start.deliver();
+    assert_keeps_its_result(&fleet);
+    fleet.redis.run(&["DEL", &list]);
 }

@@ -310,3 +310,64 @@ fn no_key_that_an_unfinished_job_needs_has_an_expiry() {
     let expiring = keys.filter(|key| fleet.redis.query::<i64>(&["PTTL", key]) >= 0);
     assert_eq!(Vec::from_iter(expiring), [""; 0]);
 }
+
+#[test]
+fn a_job_to_enqueue_on_death_needs_no_option_of_its_own() {
+    let fleet = Fleet::start();
+    fleet.push(doomed("a").on_death(on("callbacks", note("apology"))));
+    let _node = fleet.runner().start().unwrap();
+    wait_for_value("the next job", ["apology"], || callbacks(&fleet));
+}
+
+#[test]
+fn a_batch_is_given_up_when_a_dead_member_whose_id_was_used_again_leaves_dead() {
+    each([true, false], |is_retried| {
+        let fleet = Fleet::start();
+        let id = batch_of(&fleet, [doomed("old").id("x")]);
+        die_long_ago(&fleet, "x");
+        fleet.push(note("new").id("x"));
+        let kept = fleet.client.batch_status(&id).unwrap().unwrap().on_success.unwrap();
+        let expires = || fleet.redis.query::<i64>(&["PTTL", &format!("reverk:status:{kept}")]) > 0;
+        assert!(!expires());
+
+        let dead = &Place::Dead;
+        let left = if is_retried { fleet.admin.retry_all(dead) } else { fleet.admin.clear(dead) };
+        assert_eq!((left.unwrap(), state(&fleet, "x")), (1, JobState::Enqueued));
+        assert!(expires());
+    });
+}
+
+#[test]
+fn many_batches_get_the_large_result_of_the_job_that_their_members_duplicate() {
+    let fleet = Fleet::start();
+    let large = || labelled("Large", "a").options(options().unique(reverk::Unique::by_args()));
+    fleet.push(large().id("holder"));
+    let batches = Vec::from_iter((0..8).map(|_| batch_of(&fleet, [large()])));
+    let runner = fleet.runner().register_untyped("Large", |_: (String,), context| {
+        Ok(context.set_result(&"x".repeat(600_000))?)
+    });
+    let _node = runner.start().unwrap();
+    for id in batches {
+        assert_eq!(wait_until_complete(&fleet, &id).state, BatchState::Succeeded);
+        let member = fleet.client.batch_results(&id).next().unwrap().unwrap();
+        assert_eq!((&*member.id, member.result::<String>().unwrap().len()), ("holder", 600_000));
+    }
+}
+
+#[test]
+fn trimming_gets_past_more_spared_jobs_than_one_script_looks_at() {
+    let fleet = Fleet::start();
+    fleet.push_many(250, |n| doomed("halts").options(options().sequence(n.to_string())));
+    let _node = fleet.runner().keep_dead(1, HOUR).start().unwrap();
+    fleet.wait_for_processed(250);
+    fleet.redis.run(&["DEL", "reverk:dead-spared"]);
+
+    fleet.push(doomed("first"));
+    fleet.wait_for_processed(251);
+    assert_eq!(fleet.redis.query::<i64>(&["PTTL", "reverk:dead-spared"]), -1);
+    for count in 252..256 {
+        fleet.push(doomed("later"));
+        fleet.wait_for_processed(count);
+    }
+    assert_eq!(fleet.redis.zcard("dead"), 251);
+}

@@ -9,6 +9,7 @@ return {
   feature('status', 'waiters', function() return require('features/status/hooks') end),
   feature('batch', 'is_batch', function() return require('features/batch/batch') end),
   feature('member', 'batch', function() return require('features/batch/member') end),
+  feature('former_member', 'former_id', function() return require('features/batch/former_member') end, true),
   feature('callback', 'callback_of', function() return require('features/batch/callback') end),
   feature('dependant', 'after', function() return require('features/dependency/dependant') end),
   feature('dependency', 'dependants', function() return require('features/dependency/dependency') end),

@@ -7,7 +7,8 @@ local gather = require('shared/lists').gather
 
 local dead = {}
 
--- How many of the oldest dead jobs were spared. They are looked at again when this key expires.
+-- How many of the oldest dead jobs were spared. They are looked at again when this key expires,
+-- which it begins to do once trimming has got past them all.
 local SPARED, SPARED_MS = key('reverk:dead-spared'), 60000
 
 -- The bound on the count spares the jobs that died in the last `spared_seconds`.
@@ -44,10 +45,8 @@ function dead.trim(limits)
     end
   end
   delete.apply(trimmed, 'dead')
-  if #trimmed < #found then
-    call('INCRBY', SPARED, #found - #trimmed)
-    if spared == 0 then call('PEXPIRE', SPARED, SPARED_MS) end
-  end
+  if #trimmed < #found then call('INCRBY', SPARED, #found - #trimmed) end
+  if spared + #found >= count and call('PTTL', SPARED) == -1 then call('PEXPIRE', SPARED, SPARED_MS) end
   if #trimmed == 0 then return end
   local total = call('INCRBY', key('reverk:trimmed'), #trimmed)
   return 'dead is past its limits: trimmed ' .. #trimmed .. ' of its oldest jobs, and ' .. whole(total) .. ' in all'

@@ -34,6 +34,7 @@
 --   overrule(jobs)         May change the `outcome` that a node has given them to cancelled
 --   finish(jobs)           They have ended. Those that are dead or kept have the note `may_return`
 --   forget(jobs)           They had ended, and now never will return
+--   disown(jobs)           They are dead, and are about to run under new ids
 --   spares*(job)           Whether this dead job must not be trimmed
 --   work(id)               See `work.lua`
 

@@ -145,7 +145,7 @@ function records.attach(list, is_same)
     if record and record ~= job then
       local is_stored = record.state == 'blocked' or records.is_kept(record) or record.is_batch
       if seen[job.id] or is_stored or record.track ~= job.track or is_same and not is_same(record, job) then
-        job.id = nil
+        job.id, job.former_id, in_use.former_id = nil, job.id, true
       else
         job.notes, job.state, job.size, job.has_record = record.notes, record.state, record.size, record.has_record
         job.created_at, job.changed_at = record.created_at, record.changed_at

@@ -10,11 +10,12 @@ local requeue = require('lifecycle/requeue')
 
 local list = jobs.from_table(request.jobs)
 allow_over_maxmemory()
-local ids, ready, renamed = jobs.each(list, 'id'), {}, {}
+local ready, renamed = {}, {}
 requeue.check(list, request.set)
 for i, job in ipairs(list) do
-  if request.set == 'dead' and ids[i] and not job.id then renamed[#renamed + 1] = i else ready[#ready + 1] = job end
+  if request.set == 'dead' and job.former_id then renamed[#renamed + 1] = i else ready[#ready + 1] = job end
 end
+if request.set == 'dead' then hooks.call('disown', list) end
 
 local repaired = {}
 for _, job in ipairs(ready) do

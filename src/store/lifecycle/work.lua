@@ -14,6 +14,7 @@ local CHUNK, RETRY_SECONDS = 100, 2
 local jobs_left, bytes_left = 600, 1024 * 1024
 local waiting, first, is_waiting, reviews = {}, 1, {}, {}
 
+function work.has_bytes() return bytes_left > 0 end
 function work.has_room() return jobs_left > 0 and bytes_left > 0 end
 
 -- Counts work, in jobs moved and in bytes. Returns whether there is room for more.

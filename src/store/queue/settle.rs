@@ -55,6 +55,7 @@ fn describe<'a>(planned: &'a Move, queue: &'a str, table: &mut JobTable<'a>) {
     }
     if let (Some(next), JobState::Dead | JobState::Discarded) = (&extras.on_death, state) {
         table.attach("on_death", next.job.as_bytes());
+        table.set("on_death_queue", Some(Cell::Text(&next.queue)));
     }
     let Some(report) = ending.report.as_deref() else { return };
     for (name, text) in [("result", &report.result), ("progress", &report.progress)] {

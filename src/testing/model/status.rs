@@ -92,8 +92,12 @@ impl State {
     /// A dead job that returns has a status again. If its id names another job by now, it gets a
     /// new one, and has no links.
     pub(super) fn restore_id(&mut self, key: Key) {
+        let is_taken = self.ids.get(&self[key].status.id).is_some_and(|named| *named != key);
+        if is_taken {
+            self[key].may_return = false;
+            self.count_member(key);
+        }
         let record = &mut self.records[key];
-        let is_taken = self.ids.get(&record.status.id).is_some_and(|named| *named != key);
         let payload = record.payload.clone().unwrap_or_default();
         if is_taken && let Ok(job) = Stored::parse(payload.as_bytes()) {
             let job = job.into_unlinked_copy();

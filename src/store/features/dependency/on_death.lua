@@ -10,7 +10,7 @@ local function successors(list)
   local found = {}
   for _, job in ipairs(list) do
     if job.outcome == 'dead' or job.outcome == 'discarded' then
-      local successor = jobs.from_bytes(job.on_death)
+      local successor = jobs.from_bytes(job.on_death, job.on_death_queue)
       -- Nothing may refuse it now.
       successor.batch, successor.callback_of, successor.unique = false, false, false
       found[#found + 1] = successor

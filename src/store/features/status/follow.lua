@@ -20,7 +20,9 @@ end
 -- This request may be late, or its node reaped, so the node's list has to show that it holds the job.
 local function publish(job, run)
   local bytes = search.find(in_progress_key(run.queue, node), run.id)
-  if bytes == false or not (job or bytes) then return job end
+  -- If the list is too long to tell, only a job that is known to be on its way to a node is published.
+  local is_expected = job and (job.state == 'enqueued' or job.state == 'running')
+  if bytes == false or not (bytes or is_expected) then return job end
   if not job then
     -- Another program has pushed it.
     job = jobs.from_bytes(bytes, run.queue)

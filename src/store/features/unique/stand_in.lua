@@ -2,6 +2,7 @@
 
 local finish = require('lifecycle/finish')
 local records = require('lifecycle/records')
+local work = require('lifecycle/work')
 local is_cancelled = require('lifecycle/cancelled').is_cancelled
 
 local stand_in = {}
@@ -10,6 +11,21 @@ function stand_in.refuse(list, step)
   for _, job in ipairs(list) do
     if not step[job.stands_for] and is_cancelled(job.stands_for) then
       return 'job ' .. job.stands_for .. ' has been cancelled, and keeps its id until a node has stopped or dropped it'
+    end
+  end
+end
+
+-- Each copies the result, which may be large, so those that one script has no room for come later.
+function stand_in.take_turn(list, hold)
+  for _, job in ipairs(list) do
+    local holder = records.get(job.stands_for)
+    if holder and holder.has_body_key then
+      if work.has_bytes() then
+        work.spend(0, 2 * holder.size)
+      else
+        hold(job)
+        work.at('review', job.id, 0)
+      end
     end
   end
 end
