@@ -25,10 +25,10 @@
 //! |---|---|
 //! | Reaching Redis | [`Config`], [`Credentials`], [`Dialect`] |
 //! | Enqueueing | [`NewJob`], [`IntoJob`], [`Enqueued`], [`Backoff`], [`Unique`] |
-//! | Following a job | [`Status`], [`JobState`], [`Progress`], [`JobRecord`] |
+//! | Following a job | [`Status`], [`JobState`], [`Progress`], [`Attempt`], [`JobRecord`] |
 //! | Batches | [`NewBatch`], [`BatchStatus`], [`BatchState`], [`BatchMember`] |
 //! | Inside a handler | [`Cancelled`], [`ThreadState`], [`WithCauses`], [`ErrorChain`] |
-//! | A running node | [`Handle`], [`Health`], [`Shutdown`], [`Rate`] |
+//! | A running node | [`Handle`], [`Health`], [`Shutdown`], [`Rate`], [`Chunks`] |
 //! | Middleware and events | [`Next`], [`NextEnqueue`], [`Fate`], [`Event`], [`JobSummary`], [`Outcome`] |
 //! | Errors of reverk's own calls | [`Error`], [`ErrorKind`], [`Result`] |
 //! | Inspecting and operating a fleet | The [`admin`] module |
