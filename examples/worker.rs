@@ -47,6 +47,14 @@ impl Job for Chunk {
     const NAME: &'static str = "Chunk";
 }
 
+/// `[sleep_ms, timeout_ms, "label"]`: sleeps and waits for the message `go`, holding no thread.
+#[derive(Serialize, Deserialize)]
+struct Saga(u64, u64, String);
+
+impl Job for Saga {
+    const NAME: &'static str = "Saga";
+}
+
 fn main() -> ExitCode {
     env_logger::init_from_env(env_logger::Env::default().default_filter_or("info"));
     match run() {
@@ -62,6 +70,8 @@ fn run() -> reverk::Result<()> {
     Runner::from_env()?
         .register(sleep)
         .register(steps)
+        .register(saga)
+        .register_untyped("Stages", stages)
         .register_untyped("Noop", |_: IgnoredAny, _| Ok(()))
         .register_untyped("Echo", echo)
         .register(flaky)
@@ -111,6 +121,19 @@ fn steps(Steps(count, millis, label): Steps, context: &Context) -> JobResult {
         context.set_progress(step, count);
     }
     say("done", &label)
+}
+
+fn saga(Saga(sleep_ms, timeout_ms, label): Saga, context: &Context) -> JobResult {
+    context.step("first", || say("first", &label))?;
+    context.suspend("sleep", Duration::from_millis(sleep_ms))?;
+    let go: Option<Box<RawValue>> = context.receive("go", Duration::from_millis(timeout_ms))?;
+    let json = go.as_deref().map_or("null", RawValue::get);
+    context.step("last", || say("last", &format!("{label} {json}")))
+}
+
+/// `[count]`: that many empty steps.
+fn stages((count,): (u64,), context: &Context) -> JobResult {
+    (0..count).try_for_each(|_| context.step("stage", || Ok(())))
 }
 
 fn message(args: &[Value]) -> &str {

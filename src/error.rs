@@ -49,6 +49,8 @@ pub enum ErrorKind {
     Superseded,
     /// No status has this id: the job was not tracked, or its status has expired.
     UnknownJob,
+    /// The job has ended, so it takes no message.
+    JobEnded,
     /// The job has no result, because it has not ended yet or did not succeed.
     NoResult,
 }

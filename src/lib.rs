@@ -72,11 +72,12 @@ pub use error::{Error, ErrorKind, Result};
 pub use job::Cron;
 pub use job::{
     Attempt, Backoff, BatchMember, BatchState, BatchStatus, Chunks, ErrorChain, Fate, IntoJob, Job,
-    JobError, JobOptions, JobRecord, JobResult, JobState, NewJob, Outcome, Progress, Status,
-    Unique, WithCauses,
+    JobError, JobOptions, JobRecord, JobResult, JobState, NewJob, Outcome, Progress, Status, Step,
+    StepKind, StepState, Unique, WithCauses,
 };
 pub use runner::{
-    Cancelled, Context, Event, Handle, Health, JobSummary, Next, Runner, Shutdown, ThreadState,
+    Cancelled, Child, Context, Event, Handle, Health, JobSummary, Message, Next, Runner, Shutdown,
+    ThreadState,
 };
 
 /// Property tests run the same cases every time.
@@ -115,6 +116,7 @@ mod manual {
         jobs: "docs/using/jobs.md",
         long_jobs: "docs/using/long-jobs.md",
         sequences: "docs/using/sequences.md",
+        steps: "docs/using/steps.md",
         testing: "docs/using/testing.md",
         tracking: "docs/using/tracking.md",
         unique: "docs/using/unique.md",

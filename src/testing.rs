@@ -25,6 +25,7 @@
 
 mod model;
 mod node;
+mod steps;
 
 use std::fmt;
 use std::sync::Arc;
@@ -34,7 +35,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::model::{Key, State};
-use self::node::{HAS_CRASHED, Node, describe, stored};
+use self::node::{Node, describe, stored};
 use crate::client::{Backend, Client, Model};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::{Job, JobRecord, JobState, NewJob, Outcome, Status, exact_json};
@@ -73,8 +74,7 @@ pub struct Pending {
 ///
 /// It unwinds the handler's stack. Outside a harness, that is an ordinary panic.
 pub fn crash() -> ! {
-    HAS_CRASHED.set(true);
-    std::panic::resume_unwind(Box::new("a test crashed the job"))
+    node::crash()
 }
 
 impl Harness {
@@ -204,6 +204,12 @@ impl Harness {
         let checkpoint =
             exact_json(checkpoint).map_err(|error| Error::invalid_job(error.to_string()))?;
         self.start(NewJob::of(job)?, 1, Some(checkpoint))
+    }
+
+    /// From here on, a job [crashes](crash) each time that it has recorded the end of a
+    /// [step](crate::Context::step). [`advance`](Self::advance) then replays it from the top.
+    pub fn crash_between_steps(&self) {
+        self.node.crashes_between_steps.store(true, std::sync::atomic::Ordering::Relaxed);
     }
 
     /// Makes [`Context::is_shutting_down`](crate::Context::is_shutting_down) true from here on.

@@ -25,6 +25,7 @@ RELEASED_EXAMPLE = OUTPUT / "bin/released-worker"
 CHASQUIMQ = CACHE / "chasquimq/release/chasquimq-peer"
 BULLMQ = CACHE / "bullmq/peer.js"
 GROUPMQ = CACHE / "groupmq/peer.js"
+RESTATE = CACHE / "restate/peer.js"
 # ChasquiMQ needs Redis 8.6. `scripts/test-servers` keeps the same package in the same place.
 CONDA_REDIS = ROOT / "target/servers/redis-server-8"
 REDIS = Path(os.environ.get("REDIS_SERVER") or CONDA_REDIS / "bin/redis-server")
@@ -99,10 +100,10 @@ def chasquimq() -> dict[str, str]:
     return {"ChasquiMQ": _locked_version(crate, "chasquimq")}
 
 
-def _npm_install(name, package):
+def _npm_install(name, package, folder=None):
     if not shutil.which("npm"):
         _apt_install("nodejs", "npm")
-    source, home = SOURCES / package, CACHE / package
+    source, home = SOURCES / (folder or package), CACHE / (folder or package)
     manifest = home / f"node_modules/{package}/package.json"
     lock = "package-lock.json"
     installed = manifest.exists() and filecmp.cmp(source / lock, home / lock, shallow=False)
@@ -121,3 +122,8 @@ def bullmq():
 @cache
 def groupmq():
     return _npm_install("GroupMQ", "groupmq")
+
+
+@cache
+def restate() -> dict[str, str]:
+    return _npm_install("Restate", "@restatedev/restate-server", "restate")

@@ -17,6 +17,7 @@ NAMES = {
     "chasquimq": "ChasquiMQ",
     "groupmq": "GroupMQ",
     "release": f"reverk {RELEASE}",
+    "restate": "Restate",
     "reverk-grace": "reverk, 1 s grace",
     "reverk-x10": "reverk, ten times the size",
 }

@@ -34,6 +34,8 @@ pub struct JobInfo {
     /// The jobs and batches that hold it back while it is blocked. For a turn in a sequence, that is
     /// the job whose turn it is.
     pub waits_for: Vec<String>,
+    /// The names of the messages that its handler [waits for](crate::Context::receive).
+    pub awaited_messages: Vec<String>,
     /// Whether it was cancelled for a failure, and comes back if what failed is retried.
     pub is_kept: bool,
     /// Whether it is dead, and its sequence stands still until it is retried or deleted.
@@ -70,6 +72,7 @@ impl JobInfo {
             running,
             batch,
             waits_for,
+            awaited_messages: Vec::new(),
             is_kept,
             halts_sequence,
         }
@@ -77,7 +80,7 @@ impl JobInfo {
 
     pub(super) fn with_record(mut self, Record { links, status, .. }: Record) -> Self {
         (self.is_batch, self.is_kept) = (links.is_batch, links.is_kept());
-        self.halts_sequence = links.halts;
+        (self.halts_sequence, self.awaited_messages) = (links.halts, links.messages);
         self.batch = links.batch.or(self.batch);
         self.waits_for = [links.waits_to_start, links.waits_to_end].concat();
         self.waits_for.extend(status.behind.clone());

@@ -3,6 +3,7 @@
 mod batch;
 mod model;
 mod spread;
+mod steps;
 #[cfg(feature = "tracing")]
 mod trace;
 mod tracking;

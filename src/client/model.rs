@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use crate::config::Config;
 use crate::error::Result;
-use crate::job::{BatchMember, BatchPlan, BatchStatus, Encoded, Ended, Lock, NewJob, Status};
+use crate::job::{
+    BatchMember, BatchPlan, BatchStatus, Encoded, Ended, Letter, Lock, NewJob, Sent, Status, Step,
+};
 
 /// Each method stands for the function of `store` that a client would call otherwise.
 pub(crate) trait Model: Send + Sync {
@@ -20,6 +22,9 @@ pub(crate) trait Model: Send + Sync {
     fn wait(&self, id: &str, timeout: Duration) -> Result<Option<Status>>;
     fn cancel(&self, id: &str, reason: &str) -> Option<bool>;
     fn is_cancelling(&self, id: &str) -> bool;
+
+    fn send(&self, letter: &Letter<'_>) -> Sent;
+    fn steps(&self, id: &str) -> Vec<Step>;
 
     fn open_batch(&self, plan: &BatchPlan) -> Result<()>;
     fn close_batch(&self, id: &str, is_abandoned: bool) -> Result<()>;

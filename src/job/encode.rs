@@ -271,6 +271,7 @@ fn add_options(extras: &mut Extras, job: &NewJob, (after, on_death): Links, now:
     extras.group = options.group.clone().or(extras.group.take());
     (extras.batch, extras.after) = (job.batch.clone(), after);
     (extras.callback, extras.even_if_failed) = (job.callback, job.even_if_failed);
+    extras.parent.clone_from(&job.parent);
     if let Some(unique) = &options.unique {
         let lock = unique.lock(&job.class, &job.args);
         extras.unique =

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::extras::Extras;
 use super::status::{JobState, Report};
+use super::step::Awaiting;
 
 /// What became of a job after a node picked it up.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +26,8 @@ pub enum Outcome {
         /// The wait that it asked for.
         wait: Duration,
     },
+    /// The handler waits for a [message](crate::Context::receive) or a [child](crate::Context::join).
+    Blocked,
     /// The job went to `dead`.
     #[non_exhaustive]
     Dead {
@@ -53,6 +56,7 @@ impl Outcome {
             Self::Done => JobState::Succeeded,
             Self::Retry { .. } => JobState::Retry,
             Self::Snoozed { .. } | Self::UnknownClass => JobState::Scheduled,
+            Self::Blocked => JobState::Blocked,
             Self::Dead { .. } => JobState::Dead,
             Self::Discarded { .. } => JobState::Discarded,
             Self::HandedBack => JobState::Enqueued,
@@ -107,6 +111,9 @@ pub(crate) struct Ending {
     /// See [`Stored::is_fresh`](super::Stored::is_fresh).
     pub is_fresh: bool,
     pub report: Option<Box<Report>>,
+    pub awaiting: Option<Box<Awaiting>>,
+    /// The job was not tracked until it came to a step.
+    pub is_newly_tracked: bool,
 }
 
 impl Ending {
@@ -125,6 +132,18 @@ impl Ending {
             class: String::new(),
             is_fresh: false,
             report: None,
+            awaiting: None,
+            is_newly_tracked: false,
+        }
+    }
+
+    /// Makes a snooze into a wait, if the handler waits for more than time.
+    pub fn awaiting(self, awaiting: Option<Awaiting>) -> Self {
+        match (awaiting, &self.outcome) {
+            (Some(awaiting), Outcome::Snoozed { .. }) => {
+                Self { outcome: Outcome::Blocked, awaiting: Some(Box::new(awaiting)), ..self }
+            }
+            _ => self,
         }
     }
 

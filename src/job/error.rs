@@ -132,7 +132,6 @@ impl JobError {
     }
 
     /// The kind of error, as Sidekiq's `error_class` has it.
-    #[cfg(feature = "tracing")]
     pub(crate) fn class(&self) -> &'static str {
         self.class
     }

@@ -60,6 +60,9 @@ pub(crate) struct Extras {
     pub callback: Option<Callback>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub on_death: Option<Box<Follower>>,
+    /// The job whose step has started this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     /// Features without which a node must not run the job.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<String>,

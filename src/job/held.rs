@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use super::ids::random_id;
 use super::{Ending, Fate, JobError, Outcome, Stored, TypePolicy, Verdict};
-use crate::config::Dialect;
+use crate::config::{Dialect, names};
 use crate::text::cut;
 use crate::time;
 
@@ -30,6 +31,21 @@ impl HeldJob<'_> {
     pub fn hand_back(&self) -> Ending {
         let payload = self.job.extras.checkpoint.is_some().then(|| self.job.to_json());
         self.ending(Outcome::HandedBack, payload, None)
+    }
+
+    /// For a job that has come to a step. From here on it is tracked, and too far along to expire.
+    pub fn hand_back_with_steps(mut self) -> Ending {
+        let is_newly_tracked = !self.job.is_tracked();
+        let id = Some(self.job.id()).filter(|id| names::check("job id", id).is_ok());
+        if is_newly_tracked {
+            self.job.fields.set("jid", id.map_or_else(|| random_id(self.job.form()), String::from));
+        }
+        self.job.edit_extras(|extras| {
+            (extras.track, extras.expires_at) = (true, None);
+            extras.name_needs();
+        });
+        let ending = self.ending(Outcome::HandedBack, Some(self.job.to_json()), None);
+        Ending { is_newly_tracked, ..ending }
     }
 
     pub fn cancel(&self) -> Ending {
@@ -147,12 +163,10 @@ impl HeldJob<'_> {
             id: extras.as_ref().map(|_| self.job.id().into_owned()).unwrap_or_default(),
             class: extras.as_ref().map(|_| self.job.class.to_string()).unwrap_or_default(),
             is_fresh: extras.is_some() && self.job.is_fresh(),
-            outcome,
             payload,
             wait,
-            holds_group: false,
             extras,
-            report: None,
+            ..Ending::plain(outcome)
         }
     }
 }

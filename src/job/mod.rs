@@ -26,6 +26,7 @@ mod portable;
 mod record;
 mod repair;
 mod status;
+mod step;
 mod stored;
 mod tags;
 mod type_policy;
@@ -71,6 +72,8 @@ pub(crate) use status::{
     DEFAULT_RETENTION, INTERRUPTED, MAX_RESULT_BYTES, MIN_RETENTION, MOST_ATTEMPTS, Report,
     unknown_job,
 };
+pub(crate) use step::{Awaiting, Letter, MAX_STEP_BYTES, MAX_STEPS, Sent, step_json};
+pub use step::{Step, StepKind, StepState};
 pub(crate) use stored::{Stored, epoch_seconds};
 pub(crate) use type_policy::TypePolicy;
 pub(crate) use unique::Lock;

@@ -48,6 +48,7 @@ pub struct NewJob {
     pub(super) even_if_failed: bool,
     pub(super) callback: Option<Callback>,
     pub(super) on_death: Option<Box<NewJob>>,
+    pub(super) parent: Option<String>,
     /// Present for a typed job.
     pub(super) read_back: Option<ReadBack>,
 }
@@ -142,6 +143,7 @@ impl NewJob {
             even_if_failed: false,
             callback: None,
             on_death: None,
+            parent: None,
             read_back: None,
         })
     }

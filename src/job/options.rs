@@ -41,7 +41,8 @@ impl JobOptions {
     ///
     /// With 0, a failure sends the job straight to `dead`. It can still run twice: if its node
     /// crashes or shuts down while it runs, it starts again and spends no attempt. So make the
-    /// handler idempotent, for example with [`Context::id`](crate::Context::id) as its key.
+    /// handler idempotent, for example with [`Context::id`](crate::Context::id) as its key, or put
+    /// what must not repeat in [`Context::step_at_most_once`](crate::Context::step_at_most_once).
     pub fn retries(mut self, retries: u32) -> Self {
         self.retries = Some(retries);
         self

@@ -113,6 +113,7 @@ impl Serialize for NewJob {
             even_if_failed,
             callback,
             on_death,
+            parent: _,
             read_back: _,
         } = self.clone();
         let (delay_ms, at) = match when {

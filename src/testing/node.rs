@@ -1,6 +1,7 @@
 //! The harness's node: it runs the model's jobs through the real executor, on the calling thread.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
@@ -13,8 +14,8 @@ use crate::error::{Error, Result};
 #[cfg(feature = "cron")]
 use crate::job::cron::ticks::Ticks;
 use crate::job::{
-    BatchMember, BatchPlan, BatchStatus, CrashRecord, Encoded, Ended, Ending, JobRecord, Lock,
-    NewJob, Outcome, Status, Stored, encode_all,
+    BatchMember, BatchPlan, BatchStatus, CrashRecord, Encoded, Ended, Ending, JobRecord, JobState,
+    Letter, Lock, NewJob, Outcome, Sent, Status, Step, Stored, encode_all,
 };
 use crate::runner::{Executor, FetchedJob, Holder, Runner, Ticket, WorkerSlot};
 use crate::text::Printable;
@@ -24,7 +25,12 @@ const MAX_CHAIN: usize = 1000;
 
 thread_local! {
     /// Whether the handler on this thread has called [`crash`](super::crash).
-    pub(super) static HAS_CRASHED: Cell<bool> = const { Cell::new(false) };
+    static HAS_CRASHED: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(super) fn crash() -> ! {
+    HAS_CRASHED.set(true);
+    std::panic::resume_unwind(Box::new("a test crashed the job"))
 }
 
 pub(super) struct Node {
@@ -37,6 +43,7 @@ pub(super) struct Node {
     #[cfg(feature = "cron")]
     ticks: Mutex<Ticks>,
     pub last: Mutex<LastRun>,
+    pub crashes_between_steps: AtomicBool,
 }
 
 #[derive(Default)]
@@ -59,6 +66,7 @@ impl Node {
             ticks: Ticks::after(state.clock.now().as_secs_f64(), runner.timetables()?).into(),
             state: Mutex::new(state),
             last: Mutex::default(),
+            crashes_between_steps: AtomicBool::default(),
         })
     }
 
@@ -193,7 +201,7 @@ impl Node {
         let slot = WorkerSlot::default();
         HAS_CRASHED.set(false);
         let ending = executor.run(job, 0, &slot, self, Instant::now())?;
-        Ok(self.finish(key, (!HAS_CRASHED.take()).then_some(ending), &slot))
+        self.finish(executor, key, (!HAS_CRASHED.take()).then_some(ending), &slot)
     }
 
     fn run_chunk(&self, executor: &Executor, keys: &[Key]) -> Result<Vec<Outcome>> {
@@ -205,8 +213,8 @@ impl Node {
         let finish = |(&key, job): (&Key, &Option<FetchedJob>)| {
             let Some(job) = job else { return Ok(Outcome::Cancelled) };
             match endings.next() {
-                _ if has_crashed => Ok(self.finish(key, None, &slot)),
-                Some((ending, _)) => Ok(self.finish(key, Some(ending), &slot)),
+                _ if has_crashed => self.finish(executor, key, None, &slot),
+                Some((ending, _)) => self.finish(executor, key, Some(ending), &slot),
                 None => self.run_alone(executor, key, job),
             }
         };
@@ -225,13 +233,24 @@ impl Node {
     }
 
     /// No `ending` means a crash.
-    fn finish(&self, key: Key, ending: Option<Ending>, slot: &WorkerSlot) -> Outcome {
+    fn finish(
+        &self,
+        executor: &Executor,
+        key: Key,
+        ending: Option<Ending>,
+        slot: &WorkerSlot,
+    ) -> Result<Outcome> {
         let outcome = ending.as_ref().map_or(Outcome::HandedBack, |it| it.outcome.clone());
         let id = self.state()[key].status.id.clone();
+        let is_newly_tracked = ending.as_ref().is_some_and(|it| it.is_newly_tracked);
         self.state().finish(key, ending);
+        // To a test, a job that only came back for its status has yet to make its attempt.
+        if is_newly_tracked && self.state().state_of(key) == JobState::Enqueued {
+            return self.run(executor, key);
+        }
         let last = &mut *self.last.lock();
         (last.id, last.check_in) = (id, slot.attempt().and_then(|it| it.last_check_in()));
-        outcome
+        Ok(outcome)
     }
 }
 
@@ -277,6 +296,14 @@ impl Model for Node {
 
     fn is_cancelling(&self, id: &str) -> bool {
         self.state().is_cancelling(id)
+    }
+
+    fn send(&self, letter: &Letter<'_>) -> Sent {
+        self.state().send(letter)
+    }
+
+    fn steps(&self, id: &str) -> Vec<Step> {
+        self.state().steps(id)
     }
 
     fn open_batch(&self, plan: &BatchPlan) -> Result<()> {

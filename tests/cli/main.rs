@@ -20,6 +20,7 @@ mod nodes;
 mod program;
 mod round_trip;
 mod selection;
+mod steps;
 mod terminal;
 mod tracking;
 mod values;

@@ -29,5 +29,6 @@ mod rewinds;
 mod shutdown;
 mod stalls;
 mod startup;
+mod steps;
 mod verks_reaper;
 mod wrong_types;

@@ -89,6 +89,10 @@ impl Keyspace {
                   record = struct.pack('<Bd', state, created_at - seconds * 1e6) .. string.sub(record, rest)
                 end
                 redis.call('SET', key, record, 'KEEPTTL')
+              elseif string.find(key, 'reverk:steps:', 1, true) then
+                for _, field in ipairs(redis.call('HKEYS', key)) do
+                  redis.call('HSET', key, field, aged(redis.call('HGET', key, field), 'pending %d+ %d+ ', 1e6))
+                end
               elseif string.find(key, 'reverk:group:', 1, true) then
                 age_list(key, function(job) return aged(aged(job, '"expires_at":', 1), '"holding_since":', 1) end)
               elseif string.find(key, 'reverk:group-rate-log:', 1, true) then

@@ -30,6 +30,7 @@ pub fn use_every_feature(config: &Config) {
     let admin = Admin::new(config.clone()).unwrap();
     enqueue(&admin);
     run(config, &admin);
+    take_steps(config, &admin);
     operate(&admin);
 }
 
@@ -104,6 +105,24 @@ fn run(config: &Config, admin: &Admin) {
     operate_cron(admin);
     runner.shutdown().unwrap();
     assert!(admin.class_metrics(HOUR).unwrap().iter().any(|class| class.class == "Tick"));
+}
+
+fn take_steps(config: &Config, admin: &Admin) {
+    let runner = Runner::new(config.clone())
+        .queues(["steps"])
+        .register_untyped("Ping", |(): (), _| Ok(()))
+        .register_untyped("Saga", |(): (), context| {
+            context.step_at_most_once("charge", || Ok(()))?;
+            context.receive::<u32>("never", Duration::from_millis(20))?;
+            context.receive::<u32>("go", HOUR)?;
+            context.child("child", on("steps", "Ping"))
+        });
+    let client = admin.client();
+    client.push(on("steps", "Saga").id("saga")).unwrap();
+    client.send_once("saga", "go", &1, "key").unwrap();
+    let node = runner.start().unwrap();
+    client.wait("saga", Duration::from_secs(40)).unwrap().result::<()>().unwrap();
+    node.shutdown().unwrap();
 }
 
 fn operate_cron(admin: &Admin) {

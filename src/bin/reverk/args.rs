@@ -73,6 +73,8 @@ pub enum Command {
     Wait(jobs::WaitArgs),
     /// Cancel tracked jobs, waiting or running
     Cancel(jobs::CancelArgs),
+    /// Send a message to a tracked job
+    Send(jobs::SendArgs),
     /// Put scheduled, retrying or dead jobs into their queues now
     Retry(jobs::ChangeArgs),
     /// Delete jobs, by id or by filter

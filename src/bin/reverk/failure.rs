@@ -63,7 +63,7 @@ impl From<reverk::Error> for Failure {
         let exit = match error.kind() {
             ErrorKind::Config | ErrorKind::InvalidJob => Exit::BadInput,
             ErrorKind::Unavailable | ErrorKind::OutcomeUnknown => Exit::Unreachable,
-            ErrorKind::UnknownJob => Exit::NotFound,
+            ErrorKind::UnknownJob | ErrorKind::JobEnded => Exit::NotFound,
             _ => Exit::Failed,
         };
         Self::new(exit, error)

@@ -94,6 +94,7 @@ fn dispatch(global: &Global, command: Command, coverage: &Coverage) -> Result {
         Command::Show(args) => jobs::show(&admin()?, out, args),
         Command::Wait(args) => jobs::wait(&admin()?, out, args),
         Command::Cancel(args) => jobs::cancel(&admin()?, out, args),
+        Command::Send(args) => jobs::send(&admin()?, out, args),
         Command::Retry(args) => jobs::retry(&admin()?, out, args),
         Command::Delete(args) => jobs::delete(&admin()?, out, args),
         Command::Clear(args) => jobs::clear(&admin()?, out, args),

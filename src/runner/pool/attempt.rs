@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use super::checkpoint::Checkpoint;
 use super::context::{Context, Surroundings};
 use super::handlers::Handler;
+use super::journal::Journal;
 use super::metrics::Run;
 use super::middleware::drop_safely;
 use super::slot::{FetchedJob, WorkerSlot};
@@ -21,6 +22,7 @@ pub(super) struct Opened<'a> {
     pub fetched: &'a FetchedJob,
     pub held: HeldJob<'a>,
     pub checkpoint: Checkpoint<'a>,
+    pub journal: Journal<'a>,
     pub started: Instant,
 }
 
@@ -65,7 +67,8 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn context(&'a self, slot: &'a WorkerSlot) -> Context<'a> {
-        let Opened { held: HeldJob { job, queue, .. }, checkpoint, started, .. } = &self.opened;
+        let Opened { held: HeldJob { job, queue, .. }, checkpoint, journal, started, .. } =
+            &self.opened;
         let (class, args) = match &self.wrapped {
             Some((class, args)) => (&**class, &**args),
             None => (&*job.class, &*job.args),
@@ -74,6 +77,7 @@ impl<'a> Attempt<'a> {
             surroundings: self.surroundings,
             slot,
             checkpoint,
+            journal,
             job,
             policy: &self.handler.policy,
             id: job.id(),
@@ -97,14 +101,17 @@ impl<'a> Attempt<'a> {
         let Self { opened, handler, surroundings, tracked, result, .. } = self;
         let (job, started) = (&opened.held.job, opened.started);
         let reported_attempt = job.extras.keeps_result().then(|| job.attempt());
+        let (has_steps, awaiting) = (opened.journal.is_used(), opened.journal.awaiting());
         let ending = match conclusion {
             Ok(()) => opened.into_held(false).succeed(),
             Err((_, Fate::Cancel)) => opened.into_held(false).cancel(),
+            Err((_, Fate::HandBack)) if has_steps => opened.into_held(true).hand_back_with_steps(),
             Err((_, Fate::HandBack)) => opened.into_held(true).hand_back(),
             Err((error, _)) => {
                 opened.into_held(true).fail(error, &handler.policy, surroundings.client.now())
             }
         };
+        let ending = ending.awaiting(awaiting);
         let Some(attempt) = reported_attempt else { return ending };
         let report = Report {
             attempt,
@@ -118,6 +125,13 @@ impl<'a> Attempt<'a> {
 
 /// Decides what a handler's result means for its job, while the context can still say.
 pub(super) fn conclude(context: &Context<'_>, result: JobResult) -> Conclusion {
+    let result = match context.journal.stopped_by() {
+        Some(error) => {
+            drop_safely(result);
+            Err(error)
+        }
+        None => result,
+    };
     result.map_err(|mut error| {
         drop_safely(error.take_original());
         let fate = error.fate(context);

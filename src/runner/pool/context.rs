@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::cancels::Cancels;
 use super::checkpoint::Checkpoint;
+use super::journal::Journal;
 use super::slot::{MAX_CHECK_IN_CHARS, WorkerSlot};
 use super::thread_state::{StateOwner, ThreadState};
 use super::tracking::{TrackedRun, Tracking};
@@ -52,6 +53,7 @@ impl Surroundings {
 pub struct Context<'a> {
     pub(super) surroundings: &'a Surroundings,
     pub(super) checkpoint: &'a Checkpoint<'a>,
+    pub(super) journal: &'a Journal<'a>,
     pub(super) slot: &'a WorkerSlot,
     pub(super) job: &'a Stored<'a>,
     pub(super) policy: &'a TypePolicy,

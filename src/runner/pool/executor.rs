@@ -9,6 +9,7 @@ use super::checkpoint::Checkpoint;
 use super::context::Surroundings;
 use super::handlers::Handlers;
 use super::holder::Holder;
+use super::journal::Journal;
 use super::middleware::{Middleware, Next};
 use super::slot::{FetchedJob, WorkerSlot};
 use crate::config::Dialect;
@@ -74,7 +75,8 @@ impl Executor {
             Ok(job) => {
                 let checkpoint = Checkpoint::new(holder, fetched, &job);
                 let held = HeldJob { job, queue, dialect };
-                return self.admit(Opened { fetched, held, checkpoint, started });
+                let journal = Journal::new(holder, fetched);
+                return self.admit(Opened { fetched, held, checkpoint, journal, started });
             }
             Err(reason) => Ending {
                 payload: Some(unreadable::wrap(
@@ -177,7 +179,10 @@ impl Executor {
                     .events
                     .emit(|| Event::JobFinished { job: job(), took: started.elapsed() });
             }
-            Outcome::Snoozed { .. } | Outcome::HandedBack | Outcome::UnknownClass => {
+            Outcome::Snoozed { .. }
+            | Outcome::Blocked
+            | Outcome::HandedBack
+            | Outcome::UnknownClass => {
                 return self.events.emit(|| Event::JobPostponed { job: job() });
             }
             Outcome::Cancelled => return self.events.emit(|| Event::JobCancelled { job: job() }),

@@ -1,9 +1,10 @@
 //! What an attempt stores beside its job. A run that has lost the job must not undo its successor's.
 
+use super::journal::StepStore;
 use super::slot::FetchedJob;
 use crate::error::Result;
 
-pub(crate) trait Holder: Sync {
+pub(crate) trait Holder: StepStore + Sync {
     fn load_checkpoint(&self, name: &str) -> Result<Option<String>>;
     fn save_checkpoint(&self, job: &FetchedJob, name: &str, text: &str) -> Result<()>;
 

@@ -12,6 +12,7 @@ mod reaper;
 mod register;
 mod source;
 mod state;
+mod steps;
 mod subscriber;
 mod watcher;
 

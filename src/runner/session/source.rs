@@ -75,7 +75,7 @@ impl Holder for Session {
 
 impl Session {
     /// Makes a write that Redis refuses, by giving nothing, once the epoch has ended.
-    fn while_held<T>(
+    pub(super) fn while_held<T>(
         &self,
         job: &FetchedJob,
         refusal: &str,

@@ -28,6 +28,7 @@ local function links_of(job)
     is_batch = flag(job.is_batch), is_tracked = flag(job.track), may_return = flag(notes.may_return),
     is_awaited = flag(notes.pins), halts = flag(notes.pins and notes.pins.halts), is_marked = flag(notes.cancel),
     joins_late = flag(notes.joins_late), due = notes.due, stands_for = job.stands_for,
+    messages = notes.awaiting and notes.awaiting.names,
   }
 end
 

@@ -38,6 +38,8 @@ pub(crate) struct Links {
     pub waits_to_end: Vec<String>,
     /// Its batch, if that has yet to start.
     pub waits_to_start: Vec<String>,
+    /// The names of the messages that its handler waits for.
+    pub messages: Vec<String>,
     /// Its score in the set that its state names, if it is there.
     pub score: Option<f64>,
     /// When a blocked job is due, in epoch seconds.
@@ -68,6 +70,7 @@ impl Links {
             stands_for: row.take("stands_for")?,
             waits_to_end: row.take("waits_to_end")?,
             waits_to_start: row.take("waits_to_start")?,
+            messages: row.take("messages")?,
             score: row.take("score")?,
             due: row.take("due")?,
             is_batch: row.take("is_batch")?,

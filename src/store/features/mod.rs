@@ -8,4 +8,5 @@ pub(crate) mod group;
 pub(crate) mod history;
 pub(crate) mod sequence;
 pub(crate) mod status;
+pub(crate) mod step;
 pub(crate) mod unique;

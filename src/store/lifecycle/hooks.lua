@@ -12,7 +12,7 @@
 --   duplicate(jobs)        They are not stored, because of their `holder`
 --   admit(jobs)            They are new
 --   revive(jobs)           They had ended, and are back
---   promote(jobs)          They leave `schedule` or `retry`
+--   promote(jobs)          They leave `schedule` or `retry`, or their nodes in order to wait
 -- Conditions:
 --   hold(jobs, hold)       Calls hold(job, verdict, reason) for each unmet one: see `release.lua`
 --   take_turn(jobs, hold)  The same, for jobs that nothing else holds. It may put them in line

@@ -8,10 +8,25 @@ local records = require('lifecycle/records')
 
 local let_go, IS_ENDED = {}, jobs.IS_ENDED
 
+local function is_not_waiting(job) return job.outcome ~= 'blocked' end
+
+-- What they wait for may have come as they ran, so every condition is asked at once.
+local function block(list)
+  local release = require('lifecycle/release')
+  for _, job in ipairs(list) do records.note(job, 'may_return', nil) end
+  hooks.call('promote', list)
+  release.advance(list)
+  for _, job in ipairs(list) do job.is_moved = true end
+end
+
 local function is_ending(job) return IS_ENDED[job.outcome] end
 
 function let_go.check(list)
   records.attach(list)
+  for _, job in ipairs(jobs.in_use.awaiting and list or {}) do
+    -- Only a record can hold a blocked job. One whose id has passed to another looks again later.
+    if job.awaiting and not job.id then job.outcome, job.wait_ms = 'scheduled', 1000 end
+  end
   local by_outcome, outcomes = jobs.sort_by(list, 'outcome')
   for _, outcome in ipairs(outcomes) do
     if outcome == 'dead' or place.SETS[outcome] then
@@ -35,6 +50,9 @@ function let_go.apply(list)
     if job.progress then records.note(job, 'progress', job.progress) end
   end
   local ended, put_off = jobs.split(list, is_ending)
+  local waiting
+  put_off, waiting = jobs.split(put_off, is_not_waiting)
+  if waiting[1] then block(waiting) end
   local returning, time = {}, put_off[1] and now()
   for _, job in ipairs(put_off) do
     if job.error then records.note(job, 'error', job.error) end

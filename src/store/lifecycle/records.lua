@@ -144,7 +144,8 @@ function records.attach(list, is_same)
     local record = job.may_have_record and job.id and known[job.id]
     if record and record ~= job then
       local is_stored = record.state == 'blocked' or records.is_kept(record) or record.is_batch
-      if seen[job.id] or is_stored or record.track ~= job.track or is_same and not is_same(record, job) then
+      local is_other = record.track ~= job.track and not job.is_newly_tracked
+      if seen[job.id] or is_stored or is_other or is_same and not is_same(record, job) then
         job.id, job.former_id, in_use.former_id = nil, job.id, true
       else
         job.notes, job.state, job.size, job.has_record = record.notes, record.state, record.size, record.has_record

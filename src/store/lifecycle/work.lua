@@ -31,6 +31,8 @@ function work.at(name, id, due)
   work.has_left = work.has_left or due == 0
 end
 
+function work.cancel(name, id) call('ZREM', work.KEY, name .. ':' .. id) end
+
 function work.retry(name, id, problem)
   work.complaint = problem
   work.at(name, id, now() + RETRY_SECONDS)

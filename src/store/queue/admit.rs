@@ -53,6 +53,7 @@ pub(super) fn describe<'a>(job: &'a Encoded<'_>, table: &mut JobTable<'a>) {
     table.set("after", (!after.is_empty()).then_some(Cell::Texts(after)));
     table.set("tags", (!job.tags.is_empty()).then_some(Cell::Texts(&job.tags)));
     table.flag("is_replacing", job.is_replacing);
+    table.set("parent", extras.parent.as_deref().map(Cell::Text));
     table.flag("may_close_cycle", extras.may_close_cycle());
 
     // An id that was made for this job cannot be known already.

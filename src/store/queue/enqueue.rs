@@ -34,7 +34,9 @@ pub(crate) fn enqueue(
     }
     let queue = first.queue;
     match jobs {
-        [job] => link.combiner().push(queue, &job.payload, |jobs| push(link, queue, jobs))?,
+        [job] => link
+            .combiner()
+            .push(queue, &job.payload, |jobs| push(link, queue, jobs).map(|()| Vec::new()))?,
         _ => push(link, queue, &Vec::from_iter(jobs.iter().map(|job| &*job.payload)))?,
     }
     Ok(vec![None; jobs.len()])

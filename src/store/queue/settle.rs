@@ -57,6 +57,8 @@ fn describe<'a>(planned: &'a Move, queue: &'a str, table: &mut JobTable<'a>) {
         table.attach("on_death", next.job.as_bytes());
         table.set("on_death_queue", Some(Cell::Text(&next.queue)));
     }
+    table.set("awaiting", ending.awaiting.as_ref().map(|awaiting| Cell::Json(json!(awaiting))));
+    table.flag("is_newly_tracked", ending.is_newly_tracked);
     let Some(report) = ending.report.as_deref() else { return };
     for (name, text) in [("result", &report.result), ("progress", &report.progress)] {
         text.iter().for_each(|text| table.attach(name, text.as_bytes()));

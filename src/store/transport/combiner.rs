@@ -1,5 +1,5 @@
-//! Lets threads that push to one list at the same moment share a command, which costs both ends
-//! little more than a single push does.
+//! Lets threads that push to one list, or record steps, at the same moment share a command, which
+//! costs both ends little more than a single push does.
 //!
 //! A thread that finds no push under way sends its own at once. Otherwise its job joins the next
 //! push. That is one atomic command, so its result, known or not, is true of every job in it.
@@ -18,48 +18,52 @@ const MAX_JOBS: usize = 256;
 /// A larger job gains nothing from company.
 const MAX_JOB_BYTES: usize = 4096;
 
-type Outcome = Arc<OnceLock<Result<()>>>;
+/// A reply for each job. Those that are left out at the end are the default.
+type Outcome<R> = Arc<OnceLock<Result<Vec<R>>>>;
 
 #[derive(Default)]
-pub(in crate::store) struct Combiner {
+pub(in crate::store) struct Combiner<R = ()> {
     /// Only lists that are being pushed to have an entry.
-    lists: Mutex<HashMap<String, List>>,
+    lists: Mutex<HashMap<String, List<R>>>,
     push_ended: Condvar,
 }
 
+/// The status of a step's write, and its text.
+pub(in crate::store) type StepCombiner = Combiner<Option<(String, String)>>;
+
 #[derive(Default)]
-struct List {
+struct List<R> {
     pushes_under_way: usize,
-    next: Option<(Vec<String>, Outcome)>,
+    next: Option<(Vec<String>, Outcome<R>)>,
 }
 
-impl Combiner {
+impl<R: Clone + Default> Combiner<R> {
     /// Returns once `job` has been sent, by this thread's `send` or by another's.
     pub fn push(
         &self,
         name: &str,
         job: &str,
-        send: impl FnOnce(&[&str]) -> Result<()>,
-    ) -> Result<()> {
+        send: impl FnOnce(&[&str]) -> Result<Vec<R>>,
+    ) -> Result<R> {
         if job.len() > MAX_JOB_BYTES {
-            return send(&[job]);
+            return reply(&send(&[job]), 0);
         }
         let mut lists = self.lists.lock();
         let list = lists.entry(name.to_owned()).or_default();
         match &mut list.next {
             Some((jobs, _)) if jobs.len() == MAX_JOBS => {
                 drop(lists);
-                return send(&[job]);
+                return reply(&send(&[job]), 0);
             }
             Some((jobs, outcome)) => {
                 jobs.push(job.to_owned());
-                let outcome = Arc::clone(outcome);
+                let (outcome, index) = (Arc::clone(outcome), jobs.len());
                 drop(lists);
-                return outcome.wait().clone();
+                return reply(outcome.wait(), index);
             }
             None => list.next = Some(Default::default()),
         }
-        let is_busy = |lists: &mut HashMap<_, List>| lists[name].pushes_under_way > 0;
+        let is_busy = |lists: &mut HashMap<_, List<R>>| lists[name].pushes_under_way > 0;
         self.push_ended.wait_while_until(&mut lists, is_busy, Instant::now() + LONGEST_WAIT);
         let list = lists.entry(name.to_owned()).or_default();
         let (others, outcome) = list.next.take().unwrap_or_default();
@@ -68,19 +72,23 @@ impl Combiner {
 
         let mut push = Push { combiner: self, name, outcome, result: None };
         let jobs = Vec::from_iter([job].into_iter().chain(others.iter().map(String::as_str)));
-        push.result.insert(send(&jobs)).clone()
+        reply(push.result.insert(send(&jobs)), 0)
     }
 }
 
-/// Tells the other threads how a push has ended, even if the user's credentials callback panics.
-struct Push<'a> {
-    combiner: &'a Combiner,
-    name: &'a str,
-    outcome: Outcome,
-    result: Option<Result<()>>,
+fn reply<R: Clone + Default>(outcome: &Result<Vec<R>>, index: usize) -> Result<R> {
+    Ok(outcome.as_ref().map_err(Error::clone)?.get(index).cloned().unwrap_or_default())
 }
 
-impl Drop for Push<'_> {
+/// Tells the other threads how a push has ended, even if the user's credentials callback panics.
+struct Push<'a, R> {
+    combiner: &'a Combiner<R>,
+    name: &'a str,
+    outcome: Outcome<R>,
+    result: Option<Result<Vec<R>>>,
+}
+
+impl<R> Drop for Push<'_, R> {
     fn drop(&mut self) {
         let mut lists = self.combiner.lists.lock();
         if let Some(list) = lists.get_mut(self.name) {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use redis::{Cmd, FromRedisValue, ServerError, Value, cmd};
 
 use super::clock::Steadiness;
-use super::combiner::Combiner;
+use super::combiner::{Combiner, StepCombiner};
 use super::connection::{Connection, Setback, convert, describe, unreachable};
 use super::namespace::Namespace;
 use super::script::{Arguments, Effect, Script};
@@ -87,6 +87,10 @@ impl Link {
 
     pub(in crate::store) fn combiner(&self) -> Arc<Combiner> {
         Arc::clone(&self.namespace.combiner)
+    }
+
+    pub(in crate::store) fn step_combiner(&self) -> Arc<StepCombiner> {
+        Arc::clone(&self.namespace.step_combiner)
     }
 
     /// Takes a reading of Redis's clock that came with a script's reply.

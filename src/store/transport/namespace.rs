@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::clock::Clock;
-use super::combiner::Combiner;
+use super::combiner::{Combiner, StepCombiner};
 use super::connection::Connection;
 use super::shards::{Shards, anchor};
 use super::topology::Topology;
@@ -25,6 +25,7 @@ pub(super) struct Namespace {
     pub clock: Clock,
     pub idle: Mutex<Vec<(Connection, Instant)>>,
     pub combiner: Arc<Combiner>,
+    pub step_combiner: Arc<StepCombiner>,
 }
 
 impl Namespace {
@@ -40,6 +41,7 @@ impl Namespace {
             clock: Clock::default(),
             idle: Mutex::default(),
             combiner: Arc::default(),
+            step_combiner: Arc::default(),
         }
     }
 

@@ -81,6 +81,7 @@ impl State {
     pub(super) fn link(&mut self, key: Key) -> Result<()> {
         self.join_batch(key)?;
         self.add_dependencies(key)?;
+        self.join_parent(key)?;
         self.join_sequence(key);
         self.unreviewed.push_back(key);
         self.refuse_cycle(key)
@@ -99,6 +100,7 @@ impl State {
             self.ids.clear();
             for (key, record) in self.records.iter_mut().enumerate() {
                 record.dependants.retain(is_older);
+                record.journal.iter_mut().for_each(|journal| journal.children.retain(is_older));
                 if let Some(batch) = &mut record.batch {
                     batch.members.retain(is_older);
                     batch.pending.retain(is_older);

@@ -14,7 +14,7 @@ impl State {
         status.attempts.push(Attempt { number, state, node, started_at, took: None, error: None });
     }
 
-    /// Without an ending, its node crashed. A job that snoozes, is handed back or is refused unrun
+    /// Without an ending, its node crashed. A job that snoozes, waits, is handed back or is refused unrun
     /// has made no attempt.
     pub(super) fn end_attempt(&mut self, key: Key, ending: Option<&Ending>) {
         let attempts = &mut self[key].status.attempts;
@@ -22,7 +22,9 @@ impl State {
         let (state, took, error) = match ending {
             None => (JobState::Enqueued, None, Some(INTERRUPTED)),
             Some(Ending { outcome, report, .. }) => match (outcome.state(), report) {
-                (JobState::Enqueued | JobState::Scheduled, _) | (_, None) => return,
+                (JobState::Enqueued | JobState::Scheduled | JobState::Blocked, _) | (_, None) => {
+                    return;
+                }
                 (state, Some(report)) => (state, Some(report.took), outcome.error()),
             },
         };

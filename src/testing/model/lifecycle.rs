@@ -13,7 +13,7 @@ impl State {
     /// Every condition that can hold a job back, besides its turn in a sequence.
     fn conditions(&mut self, key: Key) -> Vec<Condition> {
         let mut conditions = self.dependency_conditions(key);
-        conditions.push(self.member_condition(key));
+        conditions.extend([self.member_condition(key), self.wait_condition(key)]);
         conditions
     }
 
@@ -50,7 +50,8 @@ impl State {
     pub(super) fn announce(&mut self, key: Key) {
         let record = &self.records[key];
         let members = record.batch.iter().flat_map(|batch| &batch.members);
-        let linked = members.chain(&record.dependants).chain(&record.after);
+        let linked =
+            members.chain(&record.dependants).chain(&record.after).chain(&record.started_by);
         self.unreviewed.extend([&key].into_iter().chain(linked));
     }
 
@@ -80,6 +81,7 @@ impl State {
         let record = &mut self[key];
         (record.status.state, record.status.error) = (state, error);
         (record.status.ended_at, record.cancel, record.may_return) = (ended_at, None, may_return);
+        record.awaiting = None;
         self.free_lock(key);
         if !self.halts_sequence(key) {
             self.leave_sequence(key);
@@ -95,6 +97,7 @@ impl State {
         }
         self.leave_sequence(key);
         self.announce(key);
+        self.drop_steps(key);
     }
 
     /// Starts an ended job's life again, as a blocked one.
@@ -129,12 +132,16 @@ impl State {
     pub fn cancel(&mut self, id: &str, reason: &str) -> Option<bool> {
         let key = *self.ids.get(id)?;
         let is_live = !self[key].is_ended();
+        self.call_off(key, reason);
+        self.review_all();
+        Some(is_live)
+    }
+
+    pub(super) fn call_off(&mut self, key: Key, reason: &str) {
         if self[key].is_kept() {
             self.forget(key);
         }
         self.stop(key, reason);
-        self.review_all();
-        Some(is_live)
     }
 
     /// A thread takes up a job that is due. Says whether it is to run, and not to be dropped.
@@ -156,9 +163,12 @@ impl State {
         let Some(index) = self.running.iter().position(|it| *it == key) else { return };
         self.running.remove(index);
         self.end_attempt(key, ending.as_ref());
+        if ending.as_ref().is_some_and(|ending| ending.is_newly_tracked) {
+            self.begin_tracking(key);
+        }
         let record = &mut self[key];
         record.crashes = if ending.is_some() { 0 } else { record.crashes + 1 };
-        let Ending { outcome, payload, wait, extras, report, holds_group, .. } =
+        let Ending { outcome, payload, wait, extras, report, holds_group, awaiting, .. } =
             ending.unwrap_or(Ending::HAND_BACK);
         if let Some(payload) = payload {
             let job = Stored::parse(payload.as_bytes()).ok();
@@ -187,6 +197,7 @@ impl State {
                 self.end(key, JobState::Discarded, error, false);
                 self.follow_death(key);
             }
+            (Outcome::Blocked, _) => self.begin_wait(key, awaiting.map(|awaiting| *awaiting)),
             (outcome, None) => {
                 record.status.state = match outcome {
                     Outcome::Retry { .. } => JobState::Retry,

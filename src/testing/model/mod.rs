@@ -17,6 +17,7 @@ mod record;
 mod replace;
 mod sequence;
 mod status;
+mod step;
 mod unique;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};

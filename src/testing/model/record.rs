@@ -1,10 +1,10 @@
 //! What is known of one job or batch.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use crate::error::Error;
-use crate::job::{BatchMember, Extras, JobState, Status};
+use crate::job::{Awaiting, BatchMember, Extras, JobState, Status, Step};
 use crate::text::Printable;
 
 /// A record's index. Links use it, because an id may name another job once its status has expired.
@@ -47,6 +47,23 @@ pub(in crate::testing) struct Record {
     pub(super) parent: Option<Key>,
     pub(super) counted_as: Option<JobState>,
     pub(super) batch: Option<Box<Batch>>,
+
+    pub(super) journal: Option<Box<Journal>>,
+    /// What its handler waits for.
+    pub(super) awaiting: Option<Awaiting>,
+    /// The job whose step has started it, until that has gone.
+    pub(super) started_by: Option<Key>,
+}
+
+#[derive(Default)]
+pub(super) struct Journal {
+    /// By field.
+    pub steps: HashMap<String, Step>,
+    /// The names and JSON of the messages that have not been received, oldest first.
+    pub inbox: Vec<(String, String)>,
+    pub messages_sent: usize,
+    pub message_keys: HashSet<(String, String)>,
+    pub children: Vec<Key>,
 }
 
 #[derive(Default)]
@@ -93,6 +110,9 @@ impl Record {
             parent: None,
             counted_as: None,
             batch: None,
+            journal: None,
+            awaiting: None,
+            started_by: None,
         }
     }
 

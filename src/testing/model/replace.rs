@@ -30,6 +30,7 @@ impl State {
         self.withdraw(key);
         self.dead.retain(|dead| *dead != key);
         self.free_lock(key);
+        self.restart_steps(key);
         if let Some(name) = self[key].extras.checkpoint.take() {
             self.checkpoints.remove(&name);
         }

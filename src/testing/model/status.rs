@@ -56,6 +56,7 @@ impl State {
         let may_run = |key: &Key| !self[*key].is_ended() || self[*key].is_kept();
         may_run(&key)
             || self[key].dependants.iter().rev().any(may_run)
+            || self.is_pinned_by_steps(key)
             || self.halts_sequence(key)
             || self.is_needed_by_outer_batch(key)
     }
@@ -74,6 +75,8 @@ impl State {
                 self.expire(key);
             } else if self[key].batch.as_ref().is_some_and(|it| it.open_until == Some(time)) {
                 self.close(key, true);
+            } else if self[key].awaiting.is_some() {
+                self.unreviewed.push_back(key);
             }
             self.review_all();
         }

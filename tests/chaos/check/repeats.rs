@@ -1,10 +1,11 @@
 //! Every repeated run is explained by one particular fault on the node of the run it repeats, or by
 //! a failover that forgot that run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::clock::Micros;
 use crate::evidence::Evidence;
+use crate::kinds;
 use crate::ledger::Run;
 use crate::plan::FaultKind;
 use crate::settings::{CHUNK_JOBS, THREADS};
@@ -13,7 +14,11 @@ use crate::verdict::Verdict;
 
 pub fn check(evidence: &Evidence, timeline: &Timeline, verdict: &mut Verdict) {
     let mut stale_starts = HashMap::new();
-    for runs in evidence.runs.chunk_by(|a, b| (a.job, a.step) == (b.job, b.step)) {
+    let works = evidence.submissions.iter().map(|submission| submission.work);
+    let replayed: HashSet<_> =
+        works.filter(|it| kinds::of(*it).replays(*it)).map(|it| it.id).collect();
+    let steps = evidence.runs.chunk_by(|a, b| (a.job, a.step) == (b.job, b.step));
+    for runs in steps.filter(|runs| !replayed.contains(&runs[0].job)) {
         // The run that counts unless a later one replaces it.
         let mut standing = &runs[0];
         for repeat in &runs[1..] {

@@ -6,6 +6,7 @@ mod checkpointing;
 pub mod chunked;
 #[cfg(feature = "cron")]
 mod cron;
+mod durable;
 mod failing;
 mod grouped;
 mod large;
@@ -50,6 +51,7 @@ pub static ALL: &[&dyn Kind] = &[
     &tracked::Tracked,
     &chunked::Chunked,
     &chunked::PoisonInChunk,
+    &durable::Durable,
 ];
 
 pub fn of(work: Work) -> &'static dyn Kind {
@@ -77,6 +79,11 @@ pub trait Kind: Sync {
 
     /// Whether a run that begins now is one that the job is meant to have besides its attempt.
     fn snoozes(&self, _work: Work) -> bool {
+        false
+    }
+
+    /// Whether the job's handler is meant to run again after each wait, so that a repeat is no fault.
+    fn replays(&self, _work: Work) -> bool {
         false
     }
 

@@ -22,12 +22,29 @@ pub struct Actor {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fact {
     Stored(String),
-    Duplicate { name: String, of: String },
+    Duplicate {
+        name: String,
+        of: String,
+    },
     Refused(String),
-    Cancelled { name: String, was_live: bool },
+    Cancelled {
+        name: String,
+        was_live: bool,
+    },
     Closed(String),
     Retried(String),
-    Called { name: String, args: String, attempt: u32, checkpoint: Option<usize>, act: Option<Act> },
+    /// A job's durable step, by its index, and its outcome.
+    Stepped(String, usize, String),
+    /// The value is missing from a repeat, and from a timeout.
+    Sent(String, Option<u8>),
+    Received(String, Option<u8>),
+    Called {
+        name: String,
+        args: String,
+        attempt: u32,
+        checkpoint: Option<usize>,
+        act: Option<Act>,
+    },
 }
 
 impl Actor {
@@ -38,6 +55,10 @@ impl Actor {
 
     pub fn id_of(&self, name: &str) -> String {
         self.ids.lock().get(name).map_or(name, String::as_str).to_owned()
+    }
+
+    pub fn name(&self, name: &str, id: &str) {
+        self.ids.lock().insert(name.to_owned(), id.to_owned());
     }
 
     /// The text, with names in place of the ids that reverk has chosen.
@@ -69,13 +90,16 @@ impl Actor {
             Step::Cancel(name) => client.cancel(&self.id_of(name)).map(|was_live| {
                 self.facts.push(Fact::Cancelled { name: name.clone(), was_live });
             }),
+            Step::Send(name, value) => self.send(name, *value, client),
             _ => unreachable!("{step:?} needs more than a client"),
         };
         if let Err(error) = result {
             // A call may have several faults, and either side may name any of them.
             let is_refusal = matches!(
                 error.kind(),
-                reverk::ErrorKind::InvalidJob | reverk::ErrorKind::UnknownJob
+                reverk::ErrorKind::InvalidJob
+                    | reverk::ErrorKind::UnknownJob
+                    | reverk::ErrorKind::JobEnded
             );
             assert!(is_refusal, "{step:?}: {error}");
             self.facts.push(Fact::Refused(format!("{step:?}")));
@@ -85,12 +109,14 @@ impl Actor {
     /// A crash is the caller's to carry out, so it comes back as `None`.
     pub fn handle(&self, args: String, context: &Context) -> Option<JobResult> {
         let name = context.meta("name").unwrap().to_owned();
-        let (job, calls) =
-            (&self.jobs[&name], self.calls().iter().filter(|it| **it == name).count());
-        let act = values!(job, Will).nth(calls).copied();
+        let is_whole_call = |fact: &Fact| matches!(fact, Fact::Called { name: of, act, .. } if *of == name && *act != Some(Act::Wait));
+        let (job, calls) = (&self.jobs[&name], self.facts.count(is_whole_call));
+        let wait = self.take_durable_steps(job, context).err();
+        let act =
+            if wait.is_some() { Some(Act::Wait) } else { values!(job, Will).nth(calls).copied() };
         let (attempt, checkpoint) = (context.attempt(), context.resume().unwrap());
         self.facts.push(Fact::Called { name: name.clone(), args, attempt, checkpoint, act });
-        if calls == 0 {
+        if calls == 0 && wait.is_none() {
             values!(job, Does).for_each(|step| self.take(step, context.client()));
         }
         if matches!(act, Some(Act::Crash | Act::Fail)) {
@@ -103,6 +129,7 @@ impl Actor {
             Some(Act::Discard) => Err(JobError::discard("it gave up")),
             Some(Act::Snooze) => Err(JobError::snooze(HOUR)),
             Some(Act::HoldGroup) => Err(JobError::hold_group(HOUR)),
+            Some(Act::Wait) => Err(wait.unwrap()),
             Some(Act::Crash) => return None,
         })
     }
@@ -113,7 +140,7 @@ impl Actor {
             return self.facts.push(Fact::Duplicate { name, of: self.with_names(receipt.id()) });
         }
         if values!(job, Id).next().is_none() {
-            self.ids.lock().insert(name.clone(), receipt.id().to_owned());
+            self.name(&name, receipt.id());
         }
         self.facts.push(Fact::Stored(name));
     }
@@ -133,7 +160,7 @@ impl Actor {
         new.open()
     }
 
-    fn new_job(&self, job: &Job) -> NewJob {
+    pub fn new_job(&self, job: &Job) -> NewJob {
         let retries = options().retries(1).backoff(Backoff::fixed(HOUR));
         // The arguments may pass to another job, and the name stays.
         let new = labelled(CLASS, &job.name).options(retries).with_meta("name", &job.name);
@@ -154,7 +181,7 @@ impl Actor {
             Opt::After(earlier) => new.after(self.id_of(earlier)),
             Opt::EvenIfFailed => new.even_if_failed(),
             Opt::OnDeath(follower) => new.on_death(self.new_job(follower)),
-            Opt::Will(_) | Opt::Does(_) => new,
+            Opt::Will(_) | Opt::Does(_) | Opt::Takes(_) => new,
             _ => unreachable!("a job has no {option:?}"),
         })
     }
@@ -176,6 +203,9 @@ impl Actor {
                 "{name} is {}, error {error:?}, result {result:?}, behind {behind:?}",
                 status.state()
             );
+            for step in client.steps(&id).unwrap() {
+                line += &format!("; {} {} is {:?}", step.name, step.number, step.state);
+            }
             if job.is_batch() {
                 let batch = client.batch_status(&id).unwrap()?;
                 let names =
@@ -198,7 +228,7 @@ impl Actor {
         let may_have_status = |job: &&Job| {
             let is_tracking =
                 |it: &Opt| matches!(it, Opt::Id(_) | Opt::Track | Opt::TrackFor(_) | Opt::After(_));
-            job.is_batch() || job.has(is_tracking)
+            job.is_batch() || job.is_child() || job.has(is_tracking)
         };
         self.jobs.values().filter(may_have_status).filter_map(describe).collect()
     }

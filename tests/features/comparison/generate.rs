@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::program::{Act, Job, Opt, Program, Step, values};
+use super::program::{Act, Durable, Job, Opt, Program, Step, values};
 
 pub fn generate(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
@@ -15,6 +15,7 @@ pub fn generate(seed: u64) -> Program {
         group: leaning() / 2,
         after: leaning() + 10,
         batch: leaning() * 3 / 2,
+        durable: leaning() * 3 / 2,
     };
     let (tracked, batches, mortal) = Default::default();
     let mut generator = Generator { rng, is_bulk, leanings, names: 0, tracked, batches, mortal };
@@ -29,6 +30,7 @@ struct Leanings {
     group: u8,
     after: u8,
     batch: u8,
+    durable: u8,
 }
 
 struct Generator {
@@ -44,6 +46,11 @@ struct Generator {
 
 impl Generator {
     fn steps(&mut self) -> Vec<Step> {
+        if self.chance(self.leanings.durable / 2) {
+            let sent =
+                recent(&mut self.rng, &self.tracked).map(|to| Step::Send(to, self.rng.u8(..3)));
+            return sent.into_iter().chain(self.chance(40).then_some(Step::Run(None))).collect();
+        }
         let step = match self.rng.u8(..100) {
             0..28 => Some(self.push()),
             28..46 if self.leanings.batch > 0 => return self.batch_with_members(),
@@ -124,6 +131,7 @@ impl Generator {
                 self.tracked.push(job.name.clone());
             }
             job.options.push(option);
+            self.add_durable_steps(&mut job);
             job.options.extend(self.hours(25).map(Opt::TrackFor));
         }
         if !self.is_bulk && self.chance(12) {
@@ -139,6 +147,25 @@ impl Generator {
             job.options.extend(step.map(Opt::Does));
         }
         job
+    }
+
+    /// In bulk, a parent may look at a child whose end is still on its way.
+    fn add_durable_steps(&mut self, job: &mut Job) {
+        while self.chance(self.leanings.durable) {
+            let durable = match self.rng.u8(..100) {
+                0..15 => Durable::Step,
+                15..25 => Durable::Once,
+                25..40 => Durable::Sleep(self.rng.u32(1..3)),
+                40..70 if !self.is_bulk => {
+                    let mut job = self.named("k");
+                    self.add_traits(&mut job, false);
+                    self.add_durable_steps(&mut job);
+                    Durable::Child { job, is_joined: self.chance(70) }
+                }
+                _ => Durable::Receive(self.rng.u32(1..3)),
+            };
+            job.options.push(Opt::Takes(durable));
+        }
     }
 
     fn add_links(&mut self, job: &mut Job, in_batch: u8) {

@@ -4,6 +4,7 @@
 //! `REVERK_SEEDS=0..5000` chooses other seeds.
 
 mod actor;
+mod durable;
 mod generate;
 mod on_redis;
 mod program;

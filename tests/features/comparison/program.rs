@@ -17,6 +17,8 @@ pub enum Step {
     Open(Job),
     Close(String),
     Cancel(String),
+    /// A message, whose value is also its key.
+    Send(String, u8),
     /// A node runs until nothing is due, or until it has called this many handlers.
     Run(Option<usize>),
     /// This many hours pass, in which no job runs.
@@ -58,6 +60,17 @@ pub enum Opt {
     Will(Act),
     /// What the handler does in its first call.
     Does(Step),
+    /// What the handler goes through at the top of every call.
+    Takes(Durable),
+}
+
+#[derive(Clone, Debug)]
+pub enum Durable {
+    Step,
+    Once,
+    Sleep(u32),
+    Receive(u32),
+    Child { job: Job, is_joined: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,6 +82,8 @@ pub enum Act {
     Snooze,
     HoldGroup,
     Crash,
+    /// A durable step has ended the call. No program plans this one.
+    Wait,
 }
 
 /// The values that a job's options of one kind carry.
@@ -126,6 +141,10 @@ impl Job {
         self.name.starts_with('B')
     }
 
+    pub fn is_child(&self) -> bool {
+        self.name.starts_with('k')
+    }
+
     pub fn has(&self, is_it: impl Fn(&Opt) -> bool) -> bool {
         self.options.iter().any(is_it)
     }
@@ -142,6 +161,7 @@ impl Opt {
             Self::OnDeath(job) | Self::OnComplete(job) | Self::OnSuccess(job) => {
                 std::slice::from_ref(job)
             }
+            Self::Takes(Durable::Child { job, .. }) => std::slice::from_ref(job),
             Self::Does(step) => step.jobs(),
             _ => &[],
         }

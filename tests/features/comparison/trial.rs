@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reverk::testing::{self, Harness};
-use reverk::{Config, Context, JobRecord, JobState, Runner};
+use reverk::{Config, Context, JobRecord, JobState, Runner, StepKind};
 
 use super::actor::{Actor, CLASS, Fact};
 use super::on_redis::{OnRedis, Turn};
 use super::program::{Program, Step};
-use super::promises;
+use super::{durable, promises};
 use crate::kit::*;
 use crate::support::RedisServer;
 
@@ -52,7 +52,7 @@ impl<'a> Trial<'a> {
         let trial = Self { redis: OnRedis::new(redis, program), harness, actor };
         program.steps.iter().try_for_each(|step| trial.take(step))?;
         trial.wind_up().map_err(|fault| format!("while winding up, {fault}"))?;
-        promises::check(&trial.redis.actor)
+        promises::check(&trial.redis.actor).and_then(|()| durable::check(&trial.redis.actor))
     }
 
     /// With every batch closed and every dead job deleted, all must end, and in time leave no key.
@@ -75,7 +75,9 @@ impl<'a> Trial<'a> {
                         return Err("no node takes the jobs that are enqueued".to_owned());
                     }
                 }
-            } else if first(JobState::Scheduled).or(first(JobState::Retry)).is_some() {
+            } else if first(JobState::Scheduled).or(first(JobState::Retry)).is_some()
+                || jobs.iter().any(|job| self.will_time_out(job))
+            {
                 self.take(&Step::Pass(3))?;
             } else if first(JobState::Dead).is_some() {
                 let mut dead = jobs.iter().filter(|(_, state)| *state == JobState::Dead);
@@ -98,13 +100,18 @@ impl<'a> Trial<'a> {
         }
     }
 
+    fn will_time_out(&self, (job, state): &(JobRecord, JobState)) -> bool {
+        let last = self.harness.client().steps(&job.id).unwrap().pop();
+        *state == JobState::Blocked && last.is_some_and(|step| step.kind == StepKind::Message)
+    }
+
     fn take(&self, step: &Step) -> Verdict {
         let facts = self.actor.facts.len();
         let verdict = self.act(step).and_then(|()| {
             // Reading every status is the costly part, and any step that adds jobs is followed by one that runs them.
             let has_moved_jobs = match step {
                 Step::Push(_) | Step::Open(_) | Step::Close(_) => false,
-                Step::Run(_) | Step::Cancel(_) | Step::RetryDead(_) => {
+                Step::Run(_) | Step::Cancel(_) | Step::Send(..) | Step::RetryDead(_) => {
                     self.actor.facts.len() > facts
                 }
                 Step::Pass(_) | Step::DeleteDead(_) => true,

@@ -27,5 +27,6 @@ mod debounce;
 mod groups;
 mod replacing;
 mod serving;
+mod steps;
 mod tracking;
 mod world;

@@ -5,6 +5,7 @@ mod backlog;
 mod bare;
 mod jobs;
 mod producer;
+mod steps;
 mod worker;
 
 use std::env;
@@ -21,6 +22,11 @@ fn main() -> Result {
             backlog::fill_sized(class, jobs.parse()?, bytes.parse()?, when == "later")
         }
         ["work"] => worker::run(),
+        ["steps", callers, steps, seconds] => {
+            steps::in_turns(callers.parse()?, steps.parse()?, seconds.parse()?)
+        }
+        ["wake", jobs] => steps::wake(jobs.parse()?),
+        ["nap", jobs] => steps::put_to_sleep(jobs.parse()?),
         ["lpush", jobs] => bare::push_loop(jobs.parse()?),
         ["trickle", jobs, gap_us] => bare::trickle(jobs.parse()?, gap_us.parse()?),
         ["blmove"] => bare::move_loop(),

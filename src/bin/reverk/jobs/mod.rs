@@ -8,6 +8,7 @@ mod follow;
 mod list;
 mod show;
 mod status;
+mod steps;
 mod summary;
 mod view;
 
@@ -16,4 +17,5 @@ pub use enqueue::{EnqueueArgs, enqueue};
 pub use follow::{CancelArgs, WaitArgs, cancel, wait};
 pub use list::{ListArgs, list};
 pub use show::{ShowArgs, show};
+pub use steps::{SendArgs, send};
 pub use summary::{SummaryArgs, summary};

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::by_id;
 use super::status::{self, StatusJson};
+use super::steps::{StepJson, steps_json, timeline};
 use super::view::{self, JobJson};
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal::{self, Cell, Column, Output, Table, Tone, printable_json};
@@ -29,6 +30,7 @@ struct Shown<'a> {
     job: JobJson<'a>,
     #[serde(flatten)]
     status: StatusJson<'a>,
+    steps: Vec<StepJson<'a>>,
     /// What a node says of a job that it is running.
     #[serde(flatten)]
     run: Map<String, Value>,
@@ -65,15 +67,23 @@ pub fn show(admin: &Admin, out: &Output, ShowArgs { id, raw }: ShowArgs) -> Resu
     if info.is_batch {
         return batch::show(admin, out, id);
     }
+    let steps = if info.status.is_some() { admin.client().steps(id)? } else { Vec::new() };
     if !out.is_json {
-        return print_fields(out, fields(admin, info)?);
+        let mut fields = fields(admin, info)?;
+        fields.push(("Steps", Some(timeline(&steps, admin.now()?))));
+        return print_fields(out, fields);
     }
     let mut run = Map::new();
     if let Some(Value::Object(fields)) = info.running.as_ref().map(fleet::running_json) {
         let own = ["args_preview", "started_at", "stuck", "check_in"];
         run.extend(fields.into_iter().filter(|(name, _)| own.contains(&&**name)));
     }
-    out.json(&Shown { job: JobJson::new(info), status: StatusJson::new(info), run })
+    out.json(&Shown {
+        job: JobJson::new(info),
+        status: StatusJson::new(info),
+        steps: steps_json(&steps),
+        run,
+    })
 }
 
 fn fields(admin: &Admin, info: &JobInfo) -> Result<Vec<Field>> {
@@ -120,6 +130,12 @@ fn fields(admin: &Admin, info: &JobInfo) -> Result<Vec<Field>> {
         ("Died", time(view::died_at(info))),
         ("Ended", time(status.and_then(Status::ended_at).filter(|_| info.entry.is_none()))),
         ("Waits for", Some(info.waits_for.iter().map(wait).collect())),
+        (
+            "Waits for",
+            Some(
+                info.awaited_messages.iter().map(|name| format!("the message {name}\n")).collect(),
+            ),
+        ),
         ("Awaited by", (followers.jobs > 0).then(|| followers.to_string())),
         ("Node", text(run.map(|run| &*run.node).or(status.and_then(Status::node)))),
         ("Attempt", attempt.filter(|attempt| *attempt > 0).map(|attempt| attempt.to_string())),

@@ -96,6 +96,7 @@ local function is_enqueued(job) return job.state == 'enqueued' end
 
 -- A member that is not tracked has a record only while it is outside its queue.
 function member.moved(list)
+  if jobs.in_use.is_newly_tracked then for_each_batch(but(list, is_untracked), add_visits) end
   for_each_batch(but(list, needs_no_change), function(batch, members)
     local enqueued, set_aside = jobs.split(members, is_enqueued)
     remove_visits(batch, enqueued)
