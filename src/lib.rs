@@ -27,6 +27,7 @@
 //! | Enqueueing | [`NewJob`], [`IntoJob`], [`Enqueued`], [`Backoff`], [`Unique`] |
 //! | Following a job | [`Status`], [`JobState`], [`Progress`], [`Attempt`], [`JobRecord`] |
 //! | Batches | [`NewBatch`], [`BatchStatus`], [`BatchState`], [`BatchMember`] |
+//! | Durable steps | [`Step`], [`StepKind`], [`StepState`], [`Message`], [`Child`] |
 //! | Inside a handler | [`Cancelled`], [`ThreadState`], [`WithCauses`], [`ErrorChain`] |
 //! | A running node | [`Handle`], [`Health`], [`Shutdown`], [`Rate`], [`Chunks`] |
 //! | Middleware and events | [`Next`], [`NextEnqueue`], [`Fate`], [`Event`], [`JobSummary`], [`Outcome`] |
