@@ -12,8 +12,8 @@ from ..server import Redis
 from ..targets import AT_LEAST, AT_MOST, MIB, SHARE, TIMES, Target, figure, rate, ratio
 
 TITLES = {"chunks": "Chunks of 500"}
-FIGURES = {"fullness": ("chunks filled to", "{:.1%}")}
-TABLES = [["fullness", "jobs_per_s", "peak_mib"]]
+FIGURES = {"jobs_per_call": ("jobs per call", "{:,.0f}")}
+TABLES = [["jobs_per_call", "jobs_per_s", "peak_mib"]]
 
 JOBS, CHUNK_JOBS = 500_000, 500
 
@@ -34,7 +34,7 @@ class TwoThreads(ReverkHarness):
 def measure(job_class: str, jobs: int) -> dict[str, float]:
     node = TwoThreads(job_class)
     figures: dict[str, float] = drain(node, jobs)
-    return figures | {"fullness": jobs / node.calls / CHUNK_JOBS}
+    return figures | {"jobs_per_call": jobs / node.calls}
 
 
 def cases(scale: Scale) -> Iterator[Case]:
@@ -43,10 +43,11 @@ def cases(scale: Scale) -> Iterator[Case]:
 
 
 _CHUNKS = partial(figure, "chunks/reverk")
+_FULLNESS = ratio(_CHUNKS("jobs_per_call"), lambda _: CHUNK_JOBS)
 _TIMES_PLAIN = ratio(rate("chunks/reverk"), rate("chunks/plain"))
 
 TARGETS = [
-    Target("Chunks: how full they are", _CHUNKS("fullness"), AT_LEAST, 0.95, SHARE),
+    Target("Chunks: how full they are", _FULLNESS, AT_LEAST, 0.95, SHARE),
     Target("Chunks: worker's memory", _CHUNKS("peak_mib"), AT_MOST, 30, MIB),
     # The allowance is for the noise between two measurements.
     Target("Chunks: rate, against plain jobs", _TIMES_PLAIN, AT_LEAST, 0.95, TIMES),
