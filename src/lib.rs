@@ -114,6 +114,7 @@ mod manual {
         cron: "docs/using/cron.md",
         dependencies: "docs/using/dependencies.md",
         groups: "docs/using/groups.md",
+        history: "docs/using/history.md",
         jobs: "docs/using/jobs.md",
         long_jobs: "docs/using/long-jobs.md",
         sequences: "docs/using/sequences.md",

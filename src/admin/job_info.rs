@@ -18,8 +18,8 @@ pub struct JobInfo {
     pub state: JobState,
     /// Whether it is a batch, of which [`Client::batch_status`](crate::Client::batch_status) has more.
     pub is_batch: bool,
-    /// The job as it was last stored. It is absent once the job has ended for good, and while the job is
-    /// unreadable or lies in a list of over a thousand.
+    /// The job as it was last stored. Unless it is [tagged](crate::JobOptions::tag), it is absent once
+    /// the job has ended for good, and while the job lies in a list of over a thousand or is unreadable.
     pub job: Option<JobRecord>,
     /// The same as Redis holds it, readable or not.
     pub raw: Option<Vec<u8>>,

@@ -26,6 +26,7 @@ mod findings;
 mod fleet;
 mod groups;
 mod histogram;
+mod history;
 mod job_info;
 mod jobs;
 mod metrics;

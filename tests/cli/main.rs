@@ -18,6 +18,7 @@ mod list;
 mod metrics;
 mod nodes;
 mod program;
+mod repair;
 mod round_trip;
 mod selection;
 mod steps;

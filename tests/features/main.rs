@@ -34,6 +34,7 @@ mod foreign_fields;
 mod groups;
 mod harness;
 mod health;
+mod history;
 mod last_events;
 mod metrics;
 mod middleware;

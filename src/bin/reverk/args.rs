@@ -69,19 +69,21 @@ pub enum Command {
     Summary(jobs::SummaryArgs),
     /// Show one job in full, wherever it is
     Show(jobs::ShowArgs),
+    /// List the latest jobs that have a tag, ended ones included
+    History(jobs::HistoryArgs),
     /// Wait for a tracked job to end, and print its result
     Wait(jobs::WaitArgs),
     /// Cancel tracked jobs, waiting or running
     Cancel(jobs::CancelArgs),
     /// Send a message to a tracked job
     Send(jobs::SendArgs),
-    /// Put scheduled, retrying or dead jobs into their queues now
-    Retry(jobs::ChangeArgs),
+    /// Put scheduled, retrying or dead jobs into their queues now, or repair one
+    Retry(jobs::RetryArgs),
     /// Delete jobs, by id or by filter
     Delete(jobs::ChangeArgs),
     /// Delete every job in a place
     Clear(jobs::ClearArgs),
-    /// Make, show, list or cancel batches
+    /// Make, show, list, retry or cancel batches
     #[command(subcommand)]
     Batch(crate::batch::BatchCommand),
     /// Stop a job or a batch from waiting for jobs that are gone without a trace

@@ -32,6 +32,11 @@ pub enum BatchCommand {
         #[arg(long, value_name = "N", default_value_t = 100)]
         limit: usize,
     },
+    /// Retry a batch's dead members, and those of the batches inside it
+    Retry {
+        /// The batch's id
+        id: String,
+    },
     /// Cancel a batch: members that wait never start, and those that run are told to stop
     Cancel {
         /// The batch's id
@@ -95,6 +100,7 @@ pub fn run(admin: &Admin, out: &Output, command: BatchCommand) -> Result {
         BatchCommand::Create(args) => create(admin, out, args),
         BatchCommand::Show { id } => show(admin, out, id.trim()),
         BatchCommand::List { text, limit } => list(admin, out, &text.unwrap_or_default(), limit),
+        BatchCommand::Retry { id } => retry(admin, out, id.trim()),
         BatchCommand::Cancel { id } => cancel(admin, out, id.trim()),
     }
 }
@@ -244,6 +250,15 @@ fn list(admin: &Admin, out: &Output, text: &str, limit: usize) -> Result {
         ));
     }
     Ok(())
+}
+
+fn retry(admin: &Admin, out: &Output, id: &str) -> Result {
+    let retried = admin.retry_batch(id).map_err(Failure::of_write)?;
+    let sentence = match retried {
+        0 => format!("Batch {id} has no member in dead."),
+        _ => format!("Retried {} of batch {id}.", count(retried, "member")),
+    };
+    out.outcome(&json!({ "id": id, "retried": retried }), sentence)
 }
 
 fn cancel(admin: &Admin, out: &Output, id: &str) -> Result {

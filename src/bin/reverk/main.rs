@@ -92,6 +92,7 @@ fn dispatch(global: &Global, command: Command, coverage: &Coverage) -> Result {
         Command::List(args) => jobs::list(&admin()?, out, args),
         Command::Summary(args) => jobs::summary(&admin()?, out, args),
         Command::Show(args) => jobs::show(&admin()?, out, args),
+        Command::History(args) => jobs::history(&admin()?, out, args),
         Command::Wait(args) => jobs::wait(&admin()?, out, args),
         Command::Cancel(args) => jobs::cancel(&admin()?, out, args),
         Command::Send(args) => jobs::send(&admin()?, out, args),

@@ -55,8 +55,12 @@ for i, id in ipairs(request.ids) do
   if job then
     local row, status = links.links_of(job), status_of(job)
     row.status = named(status)
-    if request.with_jobs and job.queue then find(job, row, status.state) end
-    rows[i], bytes_left = named(row), bytes_left - #(row.job or status.result or '') - 100 * #row.waits_to_end
+    if request.with_jobs and job.queue then
+      find(job, row, status.state)
+      row.job = row.job or hooks.ask('copy', job)
+    end
+    local size = #(row.job or '') + #(status.result or '') + #(status.attempts or '')
+    rows[i], bytes_left = named(row), bytes_left - size - 100 * #row.waits_to_end
   end
   if bytes_left <= 0 then break end
 end

@@ -35,15 +35,22 @@ local function was_interrupted(job, record)
   return job.is_unrun or record.node ~= job.node or job.crashes and not search.is_running(record)
 end
 
--- For jobs that a node lets go of. `records.attach` has said which `is_unrun`, and has given each
--- whose record said running that record, as `published`.
-function attempts.add_endings(list)
+-- For jobs that a node is about to let go of. `records.attach` has said which `is_unrun`, and has given
+-- each whose record said running that record, as `published`.
+function attempts.add_interruptions(list)
   for _, job in ipairs(list) do
     local record = job.id and job.track and job.published
     if record and was_interrupted(job, record) then attempts.add_interrupted(job, record) end
+  end
+end
+
+-- For the same jobs once they have moved, since a cancel may have changed their outcomes.
+function attempts.add_endings(list)
+  for _, job in ipairs(list) do
     if job.id and job.track and job.outcome ~= 'succeeded' then
       if IS_LISTED[job.outcome] and job.node and not job.is_unrun then
-        add(job, ended(job, job.outcome, records.tick(), job.error and finish.clip(job.error)))
+        local problem = job.outcome ~= 'cancelled' and job.error
+        add(job, ended(job, job.outcome, records.tick(), problem and finish.clip(problem)))
       end
       job.node = nil
     end

@@ -38,12 +38,7 @@ function let_go.check(list)
   place.check_features(list)
 end
 
--- Each job `is_moved` once its destination has been written.
-function let_go.apply(list)
-  -- Only a record that has been published as running has the note `epoch`.
-  if jobs.in_use.track and (jobs.in_use.epoch or jobs.common(list, 'outcome') ~= 'succeeded') then
-    require('lifecycle/attempts').add_endings(list)
-  end
+local function move(list)
   list = finish.apply_cancels(list)
   if jobs.common(list, 'outcome') ~= 'succeeded' then hooks.call('overrule', list) end
   for _, job in ipairs(jobs.in_use.progress and list or {}) do
@@ -69,6 +64,15 @@ function let_go.apply(list)
   for _, job in ipairs(returning) do job.is_moved = true end
   hooks.call('moved', put_off)
   finish.finish(ended)
+end
+
+-- Each job `is_moved` once its destination has been written.
+function let_go.apply(list)
+  -- Only a record that has been published as running has the note `epoch`.
+  local has_attempts = jobs.in_use.track and (jobs.in_use.epoch or jobs.common(list, 'outcome') ~= 'succeeded')
+  if has_attempts then require('lifecycle/attempts').add_interruptions(list) end
+  move(list)
+  if has_attempts then require('lifecycle/attempts').add_endings(list) end
 end
 
 return let_go

@@ -1,4 +1,4 @@
-//! Tracked jobs. One sort has a status that must be gone a second after its end. One is sent twice
+//! Tracked jobs. One sort has a status and a history that must be gone a second after its end. One is sent twice
 //! under its id, and must run once and keep its result. One is cancelled, and must then never start.
 
 use std::thread;
@@ -22,6 +22,7 @@ const SENT_TWICE: u32 = 1;
 const CANCELLED: u32 = 2;
 
 const RETENTION: Duration = Duration::from_secs(1);
+const TAG: &str = "brief";
 const STATUS_KEYS: &str = "reverk:status:";
 
 pub struct Tracked;
@@ -48,7 +49,7 @@ impl Kind for Tracked {
         let work = sender.new_work(sort);
         let job = |options| work.job(options).id(id(work));
         if sort == BRIEF {
-            return sender.add_to_burst(work, job(work.options().track_for(RETENTION)));
+            return sender.add_to_burst(work, job(work.options().track_for(RETENTION).tag(TAG)));
         }
         let client = sender.client.clone();
         let push =
@@ -86,7 +87,7 @@ impl Kind for Tracked {
 
     /// `check` sees that they go.
     fn leaves_keys(&self) -> &'static [&'static str] {
-        &[STATUS_KEYS]
+        &[STATUS_KEYS, "reverk:tagged-ended:", "reverk:copy:"]
     }
 
     fn check(
@@ -118,6 +119,9 @@ impl Kind for Tracked {
         verdict.figures.push(("results of jobs sent twice", results.to_string()));
 
         thread::sleep(RETENTION + Duration::from_millis(50));
+        for job in evidence.admin.tagged(TAG, 10).expect("Redis is up") {
+            verdict.flag("a history outlived its retention", job.id);
+        }
         let is_brief = |id: &&str| {
             [BRIEF, CANCELLED].iter().any(|sort| id.starts_with(&format!("tracked-{sort}-")))
         };

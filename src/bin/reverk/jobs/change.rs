@@ -34,8 +34,12 @@ pub struct ClearArgs {
     consent: Consent,
 }
 
-pub fn retry(admin: &Admin, out: &Output, args: ChangeArgs) -> Result {
-    apply(admin, out, Change::Retry, args)
+impl ChangeArgs {
+    /// The id, if the arguments name one job and nothing else.
+    pub(super) fn only_id(&self) -> Option<&str> {
+        let [id] = &self.targets[..] else { return None };
+        (self.filter.is_empty() && id.parse::<Scope>().is_err()).then(|| id.trim())
+    }
 }
 
 pub fn delete(admin: &Admin, out: &Output, args: ChangeArgs) -> Result {
@@ -72,7 +76,7 @@ pub fn clear(
     )
 }
 
-fn apply(admin: &Admin, out: &Output, change: Change, args: ChangeArgs) -> Result {
+pub(super) fn apply(admin: &Admin, out: &Output, change: Change, args: ChangeArgs) -> Result {
     let ChangeArgs { targets, filter, consent } = args;
     let refuse = |message: &str| Err(Failure::new(Exit::BadInput, message));
     match targets.iter().find_map(|target| target.parse::<Scope>().ok()) {
@@ -112,7 +116,7 @@ fn apply_to_ids(admin: &Admin, out: &Output, change: Change, ids: &[String]) -> 
     change.report(out, changed, followers)
 }
 
-fn find(admin: &Admin, change: Change, id: &str) -> Result<Entry> {
+pub(super) fn find(admin: &Admin, change: Change, id: &str) -> Result<Entry> {
     let found = by_id::find(id, |id| {
         // A job to retry is in a set, so a long queue is searched only to explain a failure.
         let sets = [Place::Scheduled, Place::Retry, Place::Dead]
