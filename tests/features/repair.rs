@@ -60,6 +60,18 @@ fn a_repaired_job_keeps_its_batch_its_dependants_and_its_turn_but_not_its_checkp
 }
 
 #[test]
+fn a_dead_job_that_is_imported_with_other_arguments_starts_without_its_checkpoint() {
+    let fleet = Fleet::start();
+    fleet.push(mail("typo").id("mail"));
+    let _node = runner(&fleet).start().unwrap();
+    let edited = only_entry(&fleet, &Place::Dead).to_json().replace("typo", "a@b");
+    fleet.push(NewJob::from_json(&edited).unwrap());
+    fleet.wait_for_processed(2);
+    assert_eq!(fleet.started.all(), ["typo from None", "a@b from None"]);
+    assert_eq!(fleet.redis.keys("reverk:checkpoint:*"), [""; 0]);
+}
+
+#[test]
 fn a_repaired_jobs_lock_follows_its_arguments() {
     let fleet = Fleet::start();
     let locked = |to| unique(labelled("Mail", to), Unique::by_args()).delay(HOUR);

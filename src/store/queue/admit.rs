@@ -73,8 +73,14 @@ pub(super) fn describe<'a>(job: &'a Encoded<'_>, table: &mut JobTable<'a>) {
 
 /// Retries a dead job with the bytes of its imported copy, and says whether it was still dead.
 fn replace_dead(link: &mut Link, dead: &[u8], copy: &Encoded<'_>) -> Result<bool> {
-    let revival = Stored::parse(copy.payload.as_bytes())
-        .and_then(|copy| Revival::new(copy.with_links_of(&Stored::parse(dead)?), link.now()))
-        .map_err(Error::invalid_job)?;
+    let revive = |copy: Stored<'_>| {
+        let dead = Stored::parse(dead)?;
+        match copy.with_links_of(&dead) {
+            copy if copy.args == dead.args => Revival::new(copy, link.now()),
+            edited => Revival::repaired(edited, link.now()),
+        }
+    };
+    let revival =
+        Stored::parse(copy.payload.as_bytes()).and_then(revive).map_err(Error::invalid_job)?;
     Ok(retry(link, "dead", &[(dead, &revival)])? > 0)
 }
