@@ -2,10 +2,10 @@
 //! sending it twice changes no others.
 
 use super::Visit;
-use super::format::clip;
+use super::budget::Budget;
 use super::link::Link;
-use super::lookup::{self, Budget, Pointer};
 use super::pages::{self, Change};
+use super::pointer::{Pointer, locate};
 use super::reply::{self, Answer, Problem};
 use super::view::View;
 use crate::admin::{Place, Selection};
@@ -66,12 +66,17 @@ fn change_chosen(view: View<'_>, change: Change) -> Answer {
     if chosen.is_empty() {
         return Ok(reply::see_other(&view.link_here("").with("done", "nothing")));
     }
-    let (entries, mut changed, mut unreadable) =
-        (lookup::locate(admin, view.place, &chosen)?, 0, 0);
+    let (entries, mut changed, mut unreadable) = (locate(admin, view.place, &chosen)?, 0, 0);
     // A form has this field unless its script has already asked.
     if change == Change::Delete && params.get("ask").is_some() && !entries.is_empty() {
-        return pages::confirm_delete_chosen(view, &entries);
+        return pages::confirm_delete_chosen(view, &admin.describe(entries)?);
     }
+    let following = match change {
+        Change::Retry if *view.place == Place::Dead => {
+            admin.followers(&admin.describe(entries.clone())?)?.jobs
+        }
+        _ => 0,
+    };
     for entry in &entries {
         match change {
             Change::Retry if entry.job().is_none() => unreadable += 1,
@@ -79,11 +84,11 @@ fn change_chosen(view: View<'_>, change: Change) -> Answer {
             Change::Delete => changed += u64::from(admin.delete(entry)?),
         }
     }
-    let mut back = outcome(view.link_here(""), change, changed, unreadable)
-        .counting("missed", chosen.len() as u64 - changed - unreadable);
-    if let ([pointer], [entry], 1) = (&chosen[..], &entries[..], changed) {
-        let class = entry.job().map_or("", |job| job.own_class());
-        back = back.with("was", clip(class, 80)).with("was_id", &pointer.id);
+    let mut back = outcome(view.origin_here(), change, changed, unreadable)
+        .counting("missed", chosen.len() as u64 - changed - unreadable)
+        .counting("following", following);
+    if let ([_], [entry], 1) = (&chosen[..], &entries[..], changed) {
+        back = pages::naming(back, entry);
     }
     Ok(reply::see_other(&back))
 }

@@ -67,9 +67,11 @@ fn change(
 ) -> Answer {
     let (queue, key) = (visit.params.required("name")?, visit.params.get("group"));
     let back = match (visit.params.get("from"), key) {
-        (Some("groups"), Some(key)) => {
-            visit.group_link(queue, None, "").at(visit.params.offset()?).with("subject", key)
-        }
+        (Some("groups"), Some(key)) => visit
+            .group_link(queue, None, "")
+            .searching(visit.params.search())
+            .at(visit.params.offset()?)
+            .with("subject", key),
         _ => visit.group_link(queue, key, ""),
     };
     act(queue, key)?;

@@ -16,6 +16,7 @@
 
 mod actions;
 mod assets;
+mod budget;
 mod class_metrics;
 mod controls;
 mod cron_actions;
@@ -26,10 +27,10 @@ mod group_controls;
 mod guard;
 mod guesses;
 mod link;
-mod lookup;
 mod monitoring;
 mod pages;
 mod params;
+mod pointer;
 mod reply;
 mod routes;
 mod view;

@@ -35,6 +35,7 @@ pub(super) fn live(visit: &Visit<'_>) -> Answer {
         "failed": totals.failed,
         "enqueued": totals.enqueued,
         "busy": totals.busy,
+        "blocked": totals.blocked,
         "scheduled": totals.scheduled,
         "retry": totals.retry,
         "dead": totals.dead,

@@ -6,6 +6,7 @@ use url::form_urlencoded;
 
 use super::format::clip;
 use super::reply::Problem;
+use crate::admin::Cursor;
 
 pub(super) struct Params(Vec<(String, String)>);
 
@@ -41,6 +42,13 @@ impl Params {
 
     pub fn offset(&self) -> Result<u64, Problem> {
         Ok(self.number::<u32>("offset", "a whole number from 0 up")?.map_or(0, u64::from))
+    }
+
+    pub fn cursor(&self) -> Result<Cursor, Problem> {
+        match self.number("at", "a position from a link")? {
+            Some(cursor) => Ok(cursor),
+            None => self.offset().map(Cursor::at),
+        }
     }
 
     /// The text searched for; empty when there is no search.

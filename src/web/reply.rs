@@ -79,6 +79,12 @@ pub(super) fn html(status: StatusCode, page: Markup) -> Reply {
     content(status, "text/html; charset=utf-8", page.into_string())
 }
 
+pub(super) fn with_status(status: StatusCode, page: Answer) -> Answer {
+    let mut reply = page?;
+    *reply.status_mut() = status;
+    Ok(reply)
+}
+
 pub(super) fn see_other(link: &Link) -> Reply {
     let mut reply = text(StatusCode::SEE_OTHER, "");
     let location = HeaderValue::try_from(link.to_string()).expect("links are percent-encoded");

@@ -94,6 +94,7 @@ fn local_path<'a>(base: &str, path: &'a str) -> &'a str {
 fn route(path: &str) -> Route {
     let get = |page: fn(&Visit<'_>) -> Answer| Route { get: Some(Box::new(page)), post: None };
     let post = |act: fn(&Visit<'_>) -> Answer| Route { get: None, post: Some(Box::new(act)) };
+    let asking = |question, act| Route { post: post(act).post, ..get(question) };
     match path {
         "" => get(pages::overview),
         "/queues" => get(pages::queues),
@@ -102,9 +103,8 @@ fn route(path: &str) -> Route {
         "/shards" => get(pages::shards),
         "/batches" => get(pages::batches),
         "/batch" => get(pages::batch),
-        "/batch/cancel" => {
-            Route { post: post(pages::cancel_batch).post, ..get(pages::confirm_cancel_batch) }
-        }
+        "/batch/cancel" => asking(pages::confirm_cancel_batch, pages::cancel_batch),
+        "/batch/retry" => post(pages::retry_batch),
         "/workflow" => get(pages::workflow),
         "/classes" => get(pages::classes),
         "/class" => get(pages::class),
@@ -115,15 +115,14 @@ fn route(path: &str) -> Route {
         "/cron/pause" => post(cron_actions::pause),
         "/cron/resume" => post(cron_actions::resume),
         "/cron/run" => post(cron_actions::run),
-        "/cron/remove" => Route {
-            post: Some(Box::new(cron_actions::remove)),
-            ..get(pages::confirm_remove_cron_entry)
-        },
+        "/cron/remove" => asking(pages::confirm_remove_cron_entry, cron_actions::remove),
+        "/find" => get(pages::find),
         "/job" => get(pages::job_by_id),
-        "/job/cancel" => post(pages::cancel_job),
+        "/job/cancel" => asking(pages::confirm_cancel_job, pages::cancel_job),
+        "/history" => get(pages::tagged),
         "/sequences" => get(pages::sequences),
         "/sequence" => get(pages::sequence),
-        "/sequence/clear" => post(pages::clear_sequence),
+        "/sequence/clear" => asking(pages::confirm_clear_sequence, pages::clear_sequence),
         "/counts" => get(pages::counts),
         "/live" => get(monitoring::live),
         "/metrics" => get(monitoring::metrics),
@@ -143,9 +142,7 @@ fn route(path: &str) -> Route {
         "/node/quiet" => post(controls::quiet),
         "/node/unquiet" => post(controls::unquiet),
         "/queue/head" => get(pages::queue_head),
-        "/queue/remove" => {
-            Route { post: post(controls::remove_queue).post, ..get(pages::confirm_remove_queue) }
-        }
+        "/queue/remove" => asking(pages::confirm_remove_queue, controls::remove_queue),
         _ => match assets::find(path) {
             Some(asset) => Route { get: Some(Box::new(|_| Ok(asset.reply()))), post: None },
             None => place_route(path).unwrap_or_default(),
@@ -153,37 +150,32 @@ fn route(path: &str) -> Route {
     }
 }
 
-/// The routes that a queue and the three sets have alike.
+/// The routes that the places have alike.
 fn place_route(path: &str) -> Option<Route> {
     let path = path.strip_prefix('/')?;
     let (first, rest) = path.split_once('/').unwrap_or((path, ""));
-    let set = match first {
-        "queue" => None,
-        "scheduled" => Some(Place::Scheduled),
-        "retries" => Some(Place::Retry),
-        "dead" => Some(Place::Dead),
+    let place: fn(&Visit<'_>) -> Result<Place, Problem> = match first {
+        "queue" => |visit| visit.params.required("name").map(Place::queue),
+        "blocked" => pages::blocked_place,
+        "scheduled" => |_| Ok(Place::Scheduled),
+        "retries" => |_| Ok(Place::Retry),
+        "dead" => |_| Ok(Place::Dead),
         _ => return None,
     };
+    let is_set = !matches!(first, "queue" | "blocked");
     let on_place = |handler: fn(&Visit<'_>, &Place) -> Answer| -> Option<Handler> {
-        let set = set.clone();
-        Some(Box::new(move |visit| match &set {
-            Some(set) => handler(visit, set),
-            None => handler(visit, &Place::queue(visit.params.required("name")?)),
-        }))
+        Some(Box::new(move |visit| handler(visit, &place(visit)?)))
     };
     let (get, post) = match rest {
         "" => (on_place(pages::jobs), None),
         "job" => (on_place(pages::listed_job), None),
-        "summary" if matches!(set, Some(Place::Retry | Place::Dead)) => {
-            (on_place(pages::summary), None)
-        }
+        "summary" if matches!(first, "retries" | "dead") => (on_place(pages::summary), None),
         "raw" => (on_place(pages::raw_job), None),
         "delete" => (None, on_place(actions::delete)),
         "delete-all" => (on_place(pages::confirm_delete_all), on_place(actions::delete_all)),
-        "retry" if set.is_some() => (None, on_place(actions::retry)),
-        "retry-all" if set.is_some() => {
-            (on_place(pages::confirm_retry_all), on_place(actions::retry_all))
-        }
+        "repair" if is_set => (on_place(pages::repair_form), on_place(pages::repair_job)),
+        "retry" if is_set => (None, on_place(actions::retry)),
+        "retry-all" if is_set => (on_place(pages::confirm_retry_all), on_place(actions::retry_all)),
         _ => return None,
     };
     Some(Route { get, post })

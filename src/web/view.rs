@@ -22,10 +22,8 @@ const CONDITIONS: [Condition; 6] = [
     Condition { field: "q", phrase: "with the text", add: |filter, text| filter.text(text) },
 ];
 
-pub(super) enum Position {
-    From(Cursor),
-    LastPage,
-}
+/// Fields that name another page than the list to return to.
+const RETURNS: [&str; 2] = ["to_job", "to_sequence"];
 
 #[derive(Clone, Copy)]
 pub(super) struct View<'a> {
@@ -35,19 +33,7 @@ pub(super) struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn of(visit: &'a Visit<'a>, place: &'a Place) -> Result<Self, Problem> {
-        let view = Self { visit, place };
-        view.position().map(|_| view)
-    }
-
-    pub fn position(&self) -> Result<Position, Problem> {
-        let visit = self.visit;
-        Ok(match visit.params.get("at") {
-            None => Position::From(Cursor::at(visit.params.offset()?)),
-            Some("last") => Position::LastPage,
-            Some(text) => Position::From(
-                text.parse().map_err(|_| visit.params.refuse("at", "a position from a link"))?,
-            ),
-        })
+        visit.params.cursor().map(|_| Self { visit, place })
     }
 
     /// Those that the request gives, with their values. A field left blank is no condition.
@@ -88,12 +74,21 @@ impl<'a> View<'a> {
         self.visit.params.get("from") == Some("summary")
     }
 
-    /// As `link`, at this position too.
-    pub fn link_here(&self, rest: &str) -> Link {
-        match self.position() {
-            Ok(Position::From(at)) if at != Cursor::default() => self.link(rest).with("at", at),
-            Ok(Position::LastPage) => self.link(rest).with("at", "last"),
-            _ => self.link(rest),
+    /// The page from which a change to chosen jobs was asked for.
+    pub fn origin_here(&self) -> Link {
+        match RETURNS.map(|field| self.visit.params.get(field)) {
+            [Some(id), _] => self.visit.id_link(id),
+            [_, Some(key)] => self.visit.sequence_link(key),
+            _ => self.link_here(""),
         }
+    }
+
+    /// As `link`, at this position too, and with the way back.
+    pub fn link_here(&self, rest: &str) -> Link {
+        let params = &self.visit.params;
+        let at = params.cursor().ok().filter(|at| *at != Cursor::default());
+        let link = at.into_iter().fold(self.link(rest), |link, at| link.with("at", at));
+        let given = RETURNS.into_iter().filter_map(|field| Some((field, params.get(field)?)));
+        given.fold(link, |link, (field, value)| link.with(field, value))
     }
 }

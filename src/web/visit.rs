@@ -1,8 +1,9 @@
 //! One request, as pages and actions see it.
 
 use super::link::Link;
-use super::lookup::{Pointer, is_plain};
 use super::params::Params;
+use super::pointer::{Pointer, is_plain};
+use super::reply::Problem;
 use crate::admin::{Admin, Entry, Place};
 
 /// What a page or an action has to work with.
@@ -16,6 +17,13 @@ pub(super) struct Visit<'a> {
 }
 
 impl Visit<'_> {
+    /// For a page that only leads to a change. Changes themselves are refused before they are routed.
+    pub(super) fn check_can_change(&self) -> Result<(), Problem> {
+        self.can_change
+            .then_some(())
+            .ok_or_else(|| Problem::forbidden("The dashboard is read-only."))
+    }
+
     pub(super) fn link(&self, path: &str) -> Link {
         Link::new(self.base, path)
     }
@@ -52,6 +60,14 @@ impl Visit<'_> {
 
     pub(super) fn sequence_link(&self, key: &str) -> Link {
         self.link("/sequence").with("key", key)
+    }
+
+    pub(super) fn batch_link(&self, id: &str) -> Link {
+        self.link("/batch").with("id", id)
+    }
+
+    pub(super) fn tag_link(&self, tag: &str) -> Link {
+        self.link("/history").searching(tag)
     }
 
     /// Leads to the job with this id, wherever it is by then.

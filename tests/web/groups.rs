@@ -1,16 +1,17 @@
 //! The groups' pages and forms.
 
 use reverk::admin::{Admin, GroupState};
-use reverk::{Config, JobOptions, NewJob};
+use reverk::{JobOptions, NewJob};
 
 use crate::site::Site;
+use crate::support::Node;
 
 const ODD: &str = " <b>&x ";
 const ODD_IN_QUERY: &str = "name=mail&group=%20%3Cb%3E%26x%20";
 
 /// Sends so many jobs to each group of the queue `mail`.
 fn fill(site: &Site, groups: impl IntoIterator<Item = (String, usize)>) -> Admin {
-    let admin = Admin::new(Config::new(site.redis.url())).unwrap();
+    let admin = site.admin();
     let jobs = groups.into_iter().flat_map(|(key, jobs)| {
         let options = JobOptions::new().queue("mail").group(key);
         vec![NewJob::untyped("Noop", &()).unwrap().options(options); jobs]
@@ -20,7 +21,7 @@ fn fill(site: &Site, groups: impl IntoIterator<Item = (String, usize)>) -> Admin
 }
 
 #[test]
-fn the_largest_backlogs_come_first_with_why_they_wait() {
+fn held_groups_and_then_the_largest_come_first_with_why_they_wait() {
     let site = Site::start();
     let admin = fill(&site, [("big".to_owned(), 9), ("held".to_owned(), 5)]);
     let metrics = || site.get("/metrics").text().lines().count();
@@ -30,8 +31,8 @@ fn the_largest_backlogs_come_first_with_why_they_wait() {
     site.redis.zadd("reverk:group-holds:mail", (site.redis.now() + 7230.0) * 1e6, "held");
 
     let page = site.follow(&site.get("/queue?name=mail"), "302 groups");
-    page.shows(200, "bigAt its limit0 at once9").shows(200, "heldHeld back for 2h5");
-    page.shows(200, "1–25 of 100").shows(200, "no live node takes from it");
+    page.shows(200, "bigAt its limit0 at once9").shows(200, "BlockedheldHeld back for 2h5");
+    page.shows(200, "1–25 of 302").shows(200, "no live node takes from it");
     site.follow(&page, "held").shows(200, "A handler has held this group back");
     site.post("/queue/group/lift?name=mail&group=held", "").shows(200, "heldReady");
     site.get("/queue/group?name=mail&group=").shows(400, "has 0 bytes");
@@ -61,4 +62,35 @@ fn a_group_with_any_key_is_limited_paused_and_cleared() {
     post("resume", "").shows(200, "Resumed the group");
     assert_eq!(stands(ODD), (GroupState::Empty, Some(7), 0));
     assert_eq!(stands(ODD.trim()), (GroupState::Ready, Some(2), 2));
+}
+
+#[test]
+fn a_search_ignores_a_stray_space_and_a_group_that_does_not_exist_has_no_buttons() {
+    let site = Site::start();
+    fill(&site, [("acme".to_owned(), 2), ("globex".to_owned(), 1)]);
+    let found = site.get("/queue/groups?name=mail&q=acme+");
+    site.submit(found.lacks("globex"), "Pause")
+        .shows(200, "Paused the group “acme”")
+        .lacks("globex");
+    site.get("/queue/groups?name=mail&q=initech").shows(200, "No match");
+    let absent = site.get("/queue/group?name=mail&group=acme+");
+    assert!(absent.shows(404, "There is no such group").form("Pause").is_none());
+}
+
+#[test]
+fn a_queue_at_its_own_limit_is_the_reason_that_its_groups_wait() {
+    let site = Site::start();
+    let admin = site.admin();
+    admin.set_limit("mail", Some(1)).unwrap();
+    let nap = NewJob::untyped("Sleep", &(600_000, "nap")).unwrap();
+    admin
+        .client()
+        .push_all(vec![nap.options(JobOptions::new().queue("mail").group("acme")); 2])
+        .unwrap();
+    let worker = Node::worker(&site.redis.url()).queues("mail").spawn();
+    worker.wait_for_line("start nap");
+    site.get("/queue/groups?name=mail").shows(200, "acmeQueue at its limit");
+    site.get("/queue/group?name=mail&group=acme")
+        .shows(200, "the queue's own limit")
+        .lacks("its turn");
 }

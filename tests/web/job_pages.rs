@@ -71,8 +71,10 @@ fn one_link_follows_a_job_from_place_to_place() {
     site.get(&from_list).shows(200, "no longer as it was listed").shows(200, "SleepEnqueued");
 
     let _worker = Node::worker(&site.redis.url()).id("alpha").spawn();
-    let running = wait_for("a report", || site.get(&lasting).header("location").map(String::from));
-    site.get(&running).shows(200, "SleepRunning").shows(200, "Nodealpha").shows(200, "nap");
+    let running = wait_for("a report", || {
+        Some(site.get(&lasting)).filter(|page| page.text().contains("Nodealpha"))
+    });
+    running.shows(200, "SleepRunning").shows(200, "nap");
     site.get("/job?id=j2").shows(404, "No job has this id");
 }
 
@@ -109,6 +111,18 @@ fn each_line_of_the_summary_leads_to_its_jobs_and_their_actions() {
             .lacks("Mail");
         assert_eq!(site.redis.zcard(set), 1);
     }
+}
+
+#[test]
+fn errors_that_differ_in_a_status_code_are_two_lines_of_the_summary() {
+    let site = Site::start();
+    for (id, code) in [("a", 503), ("b", 404), ("c", 503)] {
+        let job = json!({"jid": id, "class": "Hook", "args": [], "error_message": format!("responded with {code}")});
+        site.redis.zadd("dead", 1.0, job.to_string());
+    }
+    let summary = site.get("/dead/summary");
+    summary.shows(200, "responded with 5032").shows(200, "responded with 4041");
+    site.follow(&summary, "Delete").shows(200, "Delete 2 dead jobs");
 }
 
 #[test]

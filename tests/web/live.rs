@@ -33,7 +33,7 @@ fn an_open_page_follows_the_fleet(browser: &Browser) {
     browser.find("//tr[@data-queue='default'][.//*[.='Paused']]//button[.='Resume']");
     worker.kill();
     browser.find("//p[starts-with(., '0 live nodes')]");
-    browser.find("//*[@id='attention']//li[contains(., 'Node alpha is dead, and holds 1 job')]");
+    browser.find("//*[@id='attention']//li[contains(., 'Node alpha is dead and holds 1 job')]");
     browser.find("//*[@id='count-nodes'][.='0']");
     browser.assert_no_complaints();
 }

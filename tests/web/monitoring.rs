@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::site::Site;
+use crate::support::wait_for;
 
 #[test]
 fn metrics_give_each_count_under_its_name() {
@@ -26,7 +27,10 @@ fn metrics_give_each_count_under_its_name() {
     redis.run(&["SADD", "verk:node:n:queues", "mail"]);
     redis.run(&["LPUSH", "inprogress:mail:n", "a", "b", "c", "d", "e"]);
 
-    let reply = site.get("/metrics");
+    // Beside the paused queue, a slower check finds that this Redis saves nothing.
+    let reply = wait_for("every check", || {
+        Some(site.get("/metrics")).filter(|it| it.body.contains("warning\"} 2"))
+    });
     assert!(reply.header("content-type").unwrap().starts_with("text/plain; version=0.0.4"));
     let (latency, samples): (Vec<_>, Vec<_>) = (reply.body.lines())
         .filter(|line| !line.starts_with('#'))
@@ -36,12 +40,16 @@ fn metrics_give_each_count_under_its_name() {
     assert_eq!(
         samples,
         [
+            "reverk_blocked_jobs 0",
             "reverk_busy_jobs 5",
             "reverk_dead_jobs 4",
             "reverk_enqueued_jobs 7",
             "reverk_failed_total 80",
+            "reverk_findings{severity=\"problem\"} 0",
+            "reverk_findings{severity=\"warning\"} 2",
             "reverk_nodes 1",
             "reverk_processed_total 90",
+            "reverk_queue_blocked_jobs{queue=\"mail\"} 0",
             "reverk_queue_busy_jobs{queue=\"mail\"} 5",
             "reverk_queue_failed_total{queue=\"mail\"} 50",
             "reverk_queue_paused{queue=\"mail\"} 1",

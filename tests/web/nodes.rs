@@ -39,7 +39,7 @@ fn a_reaped_node_leaves_its_name_its_time_and_its_count_of_jobs() {
     doomed.kill();
     wait_until("the reaping", || site.redis.exists("reverk:deaths"));
 
-    site.get("/").shows(200, "Node doomed died ").shows(200, "with 2 jobs recovered");
+    site.get("/").shows(200, "Node doomed: 1 node died").shows(200, "2 jobs recovered");
     for (path, status) in [("/nodes", 200), ("/node?id=doomed", 404)] {
         let page = site.get(path);
         page.shows(status, "Found deaddoomed");
@@ -56,7 +56,7 @@ fn a_suspect_is_pointed_out_with_the_reason() {
         format!("Sleep {id} is running. It may have caused 1 since, and is dead after 2 more");
     wait_until("the suspect to run", || site.get("/nodes").text().contains(&line));
     site.get("/node?id=alpha").shows(200, "held through two crashes").shows(200, &line);
-    site.get("/").shows(200, "Node alpha holds 1 job suspected of causing crashes.");
+    site.get("/").shows(200, &format!("Node alpha: Sleep {id} runs on alpha as a suspect"));
 }
 
 #[test]

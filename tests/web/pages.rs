@@ -1,15 +1,20 @@
 //! What the pages show.
 
+use reverk::admin::Severity;
+use reverk::{Cron, JobOptions, NewJob};
 use serde_json::json;
 
 use crate::site::Site;
 use crate::support::{Node, wait_until};
 
-const EMPTY_PAGES: [(&str, &str); 8] = [
+const EMPTY_PAGES: [(&str, &str); 11] = [
     ("/", "No job has finished"),
     ("/queues", "No queues yet"),
     ("/queue?name=mail", "No job is waiting"),
     ("/nodes", "No node is running"),
+    ("/blocked", "No job is blocked"),
+    ("/history", "Look up a tag"),
+    ("/sequences", "No sequence has jobs"),
     ("/scheduled", "Nothing is scheduled"),
     ("/retries", "Nothing to retry"),
     ("/dead", "No dead jobs"),
@@ -40,10 +45,35 @@ fn the_overview_counts_what_a_worker_did() {
     let _worker = Node::worker(&site.redis.url()).spawn();
     wait_until("three jobs to finish", || site.redis.counter("stat:processed") == 3);
     site.get("/")
-        .shows(200, "Processed3Failed1Enqueued1Busy0Scheduled0Retrying1Dead0")
+        .shows(200, "Processed3Failed1Enqueued1Busy0Blocked0Scheduled0Retrying1Dead0")
         .shows(200, "defaultActive")
         .shows(200, "unservedNo node")
         .shows(200, "HistoryProcessed 3Failed 1");
+}
+
+#[test]
+fn each_finding_is_on_the_overview_with_a_link_and_its_remedy() {
+    let site = Site::start();
+    let admin = site.admin();
+    admin
+        .put_cron(Cron::untyped("@yearly", NewJob::untyped("Tidy", &()).unwrap()).name("tidy"))
+        .unwrap();
+    site.redis.zadd("reverk:cron-due", site.redis.now() - 600.0, "tidy");
+    for tenant in ["a", "b", "c", "d", "e"] {
+        let job = NewJob::untyped("Noop", &()).unwrap().options(JobOptions::new().group(tenant));
+        admin.client().push(job).unwrap();
+        admin.pause_group("default", tenant).unwrap();
+    }
+    wait_until("every check", || {
+        ["Group e", "Cron entry"].iter().all(|it| site.get("/").text().contains(it))
+    });
+    let overview = site.get("/");
+    for finding in admin.examine().unwrap().iter().filter(|it| it.severity >= Severity::Warning) {
+        overview.shows(200, &finding.remedy.unwrap().replace('`', ""));
+    }
+    site.follow(&overview, "Group e").shows(200, "An operator has paused this group");
+    site.follow(&overview, "Cron entry tidy").shows(200, "Overdue");
+    overview.shows(200, "Nodes: ");
 }
 
 #[test]
@@ -66,7 +96,7 @@ fn a_node_shows_its_running_jobs_and_then_its_death() {
 #[cfg(feature = "cron")]
 #[test]
 fn cron_entries_are_listed_and_searched() {
-    use reverk::{Config, Cron, NewJob, Runner};
+    use reverk::{Config, Runner};
 
     let site = Site::start();
     let entry =
@@ -103,8 +133,8 @@ fn paging_meets_every_job_once() {
         walk("/retries?q=even", "Keep searching"),
         (0..60).step_by(2).map(pointer).collect::<Vec<_>>()
     );
-    site.follow(&site.get("/retries"), "Last").shows(200, "51–60 of 60");
-    site.get("/retries?offset=9000").shows(200, "51–60 of 60");
+    site.follow(&site.get("/retries"), "Last").shows(200, "36–60 of 60");
+    site.get("/retries?offset=9000").shows(200, "36–60 of 60");
     site.get("/retries?q=prime").shows(200, "No match");
 }
 

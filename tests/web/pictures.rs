@@ -22,6 +22,8 @@ const WORK: [(&str, &str); 4] = [
     ("DeliverWebhook", "webhooks"),
 ];
 
+const STEPS: [&str; 5] = ["FetchOrder", "RenderInvoice", "MailInvoice", "MailReminder", "Archive"];
+
 const PAGES: &[(&str, &str)] = &[
     ("overview", "/"),
     ("queues", "/queues"),
@@ -33,6 +35,17 @@ const PAGES: &[(&str, &str)] = &[
     ("nodes", "/nodes"),
     ("node", "/node?id=web-1"),
     ("node-dead", "/node?id=web-3"),
+    ("blocked", "/blocked"),
+    ("job-dead", "/job?id=invoice-42"),
+    ("job-kept", "/job?id=archive-42"),
+    ("job-blocked", "/job?id=import-3"),
+    ("job-succeeded", "/job?id=fetch-42"),
+    ("job-cancel", "/job/cancel?id=import-1"),
+    ("history", "/history?q=customer:42"),
+    ("sequences", "/sequences"),
+    ("sequence", "/sequence?key=account:7"),
+    ("batches", "/batches"),
+    ("tenant-question", "/queue/delete-all?name=mail&group=acme"),
     ("scheduled", "/scheduled"),
     ("retries", "/retries"),
     ("dead", "/dead"),
@@ -72,13 +85,22 @@ fn runner(site: &Site, id: &str) -> Runner {
     });
     let runner = runner.register_untyped("BuildReport", |_: [u32; 1], context| {
         for page in 1.. {
-            context.check_in(format!("page {page} of 900"));
+            context.set_progress(page + 50, 600);
+            context.check_in("drawing the charts");
             context.sleep(Duration::from_secs(1))?;
         }
         Ok(())
     });
     let runner = runner.register_untyped("Sleep", |(millis, label): (u64, String), context| {
         Ok(context.sleep(Duration::from_millis(if label == "suspect" { millis } else { 0 }))?)
+    });
+    let runner = STEPS.iter().fold(runner, |runner, class| {
+        runner.register_untyped(*class, |[address]: [String; 1], _| match address.contains('@') {
+            true => Ok(()),
+            false => Err(JobError::from(std::io::Error::other(format!(
+                "550 no such address: {address}"
+            )))),
+        })
     });
     let queues = ["critical", "default", "mail", "reports", "webhooks"];
     runner.queues(queues).heartbeat(Duration::from_secs(1)).shutdown_timeout(Duration::ZERO)
@@ -89,6 +111,7 @@ impl Fleet {
         let site = Site::start();
         let admin = Admin::new(Config::new(site.redis.url())).unwrap();
         let url = site.redis.url();
+        site.redis.run(&["CONFIG", "SET", "appendonly", "yes"]);
         site.redis.push_job("default", "Sleep", json!([600_000, "doomed"]));
         let doomed = Node::worker(&url).id("web-3").heartbeat_ms(1000).spawn();
         doomed.wait_for_line("start doomed");
@@ -111,6 +134,29 @@ impl Fleet {
         Self { admin, nodes, site }
     }
 
+    /// A workflow, a sequence and a batch, each of which fails on a mistyped address.
+    fn fail_workflows(&self) {
+        let client = self.admin.client();
+        let step = |class: &str, is_bad: bool, options: JobOptions| {
+            let address = if is_bad { "zoë.example.com" } else { "zoë@example.com" };
+            NewJob::untyped(class, &[address])
+                .unwrap()
+                .options(options.queue("critical").retries(0))
+        };
+        let ids = ["fetch-42", "render-42", "invoice-42", "remind-42", "archive-42"];
+        let chain = (0..5).map(|n| {
+            let job = step(STEPS[n], n == 2, JobOptions::new().tag("customer:42")).id(ids[n]);
+            if n == 0 { job } else { job.after(ids[n - 1]) }
+        });
+        let ordered =
+            (0..9).map(|n| step("MailReminder", n == 1, JobOptions::new().sequence("account:7")));
+        client.push_all(chain.chain(ordered)).unwrap();
+        let members = (0..400).map(|n| step("MailInvoice", n % 50 == 0, JobOptions::new()));
+        let batch = client.batch().name("December invoices");
+        batch.on_success(step("Archive", false, JobOptions::new())).push_all(members).unwrap();
+        wait_until("the workflow to fail", || client.status(ids[4]).unwrap().unwrap().is_ended());
+    }
+
     /// Enqueues at a rate that swells and ebbs.
     fn work_for(&self, length: Duration) {
         let (start, mut random) = (Instant::now(), fastrand::Rng::with_seed(1));
@@ -131,6 +177,7 @@ impl Fleet {
 #[ignore = "writes docs/operating/dashboard.png, and takes two minutes to fill the chart"]
 fn for_the_manual() {
     let (fleet, browser) = (Fleet::start(), Browser::chromium());
+    fleet.fail_workflows();
     browser.emulate(1280, 1010, 1.5, "light");
     browser.open(&fleet.site.url("/"));
     fleet.work_for(Duration::from_secs(124));
@@ -146,6 +193,7 @@ fn of_every_page() {
     let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("screenshots");
     fs::create_dir_all(&folder).unwrap();
     fleet.work_for(Duration::from_secs(5));
+    fleet.fail_workflows();
     fleet.nodes[1].quiet();
     // Or a node would take the job before its crashes are on record.
     fleet.admin.pause("default").unwrap();
@@ -159,6 +207,13 @@ fn of_every_page() {
         let receipt = |n| job("SendReceipt", "mail", n, JobOptions::new().group(tenant));
         fleet.admin.client().push_all((0..jobs).map(receipt)).unwrap();
     }
+    let import = |n: u32| {
+        let options = JobOptions::new().group("acme").sequence(format!("acme:{}", n % 2));
+        job("ImportContacts", "mail", n, options).id(format!("import-{n}"))
+    };
+    let imports = (0..3000)
+        .map(|n| if n == 3 { import(n).after("import-0").after("import-1") } else { import(n) });
+    fleet.admin.client().push_all(imports).unwrap();
     fleet.admin.set_group_limit("mail", None, Some(2)).unwrap();
     fleet.admin.pause_group("mail", "globex").unwrap();
     fleet.admin.set_limit("webhooks", Some(0)).unwrap();
@@ -180,6 +235,14 @@ fn of_every_page() {
     };
     for &(name, path) in PAGES {
         browser.open(&fleet.site.url(path));
+        take(name);
+    }
+    for (name, path, link) in [
+        ("batch", "/batches", "December invoices"),
+        ("job-repair", "/job?id=invoice-42", "Repair"),
+        ("job-running", "/nodes", "BuildReport"),
+    ] {
+        browser.open(&fleet.site.url(&fleet.site.get(path).link(link).unwrap()));
         take(name);
     }
     let dead = fleet.admin.list(&Place::Dead, 0, 1).unwrap().entries.remove(0);

@@ -15,12 +15,13 @@ fn a_job_shows_what_it_waits_for_and_its_progress_and_can_be_cancelled() {
     push(labelled("Echo", "<i>").id("a&b"));
     let untracked = push(labelled("Echo", "last"));
 
-    let sequence = site.follow(site.get("/sequences").shows(200, "<b>&kfirst2"), "&lt;b&gt;&amp;k");
-    sequence.shows(200, "2 jobs blocked").shows(200, "Its turn");
+    let sequence =
+        site.follow(site.get("/sequences").shows(200, "<b>&kUnder wayfirst2"), "&lt;b&gt;&amp;k");
+    sequence.shows(200, "2 jobs blocked").shows(200, "its turn in <b>&k");
     let waiting = "Its turn in the sequence <b>&k. It is now the turn of first.";
     site.get("/job?id=a%26b").shows(200, waiting).shows(200, "Cancel job");
     site.get(&format!("/job?id={}", untracked.id())).shows(200, waiting).lacks("Cancel job");
-    site.follow(&site.get("/job?id=first"), "Find it in its list").shows(200, "Follow this job");
+    site.get("/job?id=first").shows(200, "StepsEnqueued").shows(200, "Position1");
 
     let _worker = Node::worker(&site.redis.url()).spawn();
     wait_until("a progress bar", || site.get("/job?id=first").body.contains("max=\"100000\""));
@@ -29,15 +30,4 @@ fn a_job_shows_what_it_waits_for_and_its_progress_and_can_be_cancelled() {
     site.get("/job?id=a%26b").shows(200, "\"<i>\"").lacks("Cancel job");
     site.get("/job?id=first").shows(200, "Cancelled").shows(200, "cancelled on request");
     site.post("/job/cancel?id=nobody", "").shows(404, "has no status");
-}
-
-#[test]
-fn blocked_jobs_are_deleted() {
-    let site = Site::start();
-    let client = Client::new(Config::new(site.redis.url())).unwrap();
-    client.push_all((0..30).map(|n| note(n).options(options().sequence("k")))).unwrap();
-    site.follow(&site.get("/sequence?key=k"), "Next").shows(200, "26–30 of 30");
-    site.post("/sequence/clear?key=k", "")
-        .shows(200, "Deleted 29 jobs.")
-        .shows(200, "0 jobs blocked");
 }

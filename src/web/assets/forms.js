@@ -6,7 +6,7 @@ const DOUBLE_CLICK_MS = 600;
 const DOUBLE_CLICK_PIXELS = 8;
 // A form whose answer has not come by now, perhaps because loading was stopped, may be sent again.
 const PATIENCE_MS = 10_000;
-const NOTICE_FIELDS = ["done", "count", "missed", "unreadable", "unmet", "left", "was", "was_id", "subject"];
+const NOTICE_FIELDS = ["done", "count", "following", "missed", "unreadable", "unmet", "left", "was", "was_id", "subject"];
 
 const cameAt = performance.now();
 let sentAt = -Infinity;

@@ -1,66 +1,30 @@
-//! What is amiss in the fleet, at the top of the overview.
-
-use std::time::Duration;
+//! The findings, at the top of the overview.
 
 use maud::{Markup, html};
 
 use super::parts::NAME_CHARS;
-use super::queues::reason;
-use crate::admin::{NodeDeath, NodeInfo, Overview, QueueState};
+use crate::admin::{Finding, Place, Severity, Subject};
 use crate::web::Visit;
-use crate::web::format::{clip, counted, relative};
+use crate::web::format::{clip, counted};
 use crate::web::link::Link;
 
-/// Of queues, and of nodes.
-const MOST_LINES: usize = 4;
-/// How long a death needs attention.
-const LATELY: Duration = Duration::from_secs(3600);
+/// The others are folded away.
+const SHOWN: usize = 5;
+/// There may be one for each of thousands of queues.
+const MOST: usize = 100;
 
-struct Line {
-    is_bad: bool,
-    link: Link,
-    subject: String,
-    text: String,
-}
-
-/// The overview's queues must be in their order of attention.
-pub(super) fn card(visit: &Visit<'_>, overview: &Overview, deaths: &[NodeDeath]) -> Markup {
-    let queues = overview.queues.iter().filter(|queue| queue.needs_attention()).map(|queue| Line {
-        is_bad: matches!(queue.state, QueueState::Broken | QueueState::Unserved),
-        link: visit.queue_link(&queue.name),
-        subject: format!("Queue {}", clip(&queue.name, NAME_CHARS)),
-        text: reason(queue).unwrap_or_default(),
-    });
-    let mut nodes: Vec<_> = overview.nodes.iter().filter_map(|node| of_node(visit, node)).collect();
-    let lately = deaths.iter().filter(|death| death.at + LATELY > overview.read_at);
-    nodes.extend(lately.map(|death| Line {
-        is_bad: false,
-        link: visit.link("/node").with("id", &death.node),
-        subject: format!("Node {}", clip(&death.node, NAME_CHARS)),
-        text: format!(
-            "died {}, with {} recovered.",
-            relative(death.at, overview.read_at).replace("now", "just now"),
-            counted(death.recovered, "job")
-        ),
-    }));
-    nodes.sort_by_key(|line| !line.is_bad);
-    let mut groups = [(nodes, "node", "/nodes"), (queues.collect(), "queue", "/queues")];
-    groups.sort_by_key(|(lines, ..)| !lines.iter().any(|line| line.is_bad));
+pub(super) fn card(visit: &Visit<'_>, findings: &[Finding]) -> Markup {
+    let (first, rest) = findings.split_at(findings.len().min(SHOWN));
     html! {
-        @if groups.iter().any(|(lines, ..)| !lines.is_empty()) {
+        @if !first.is_empty() {
             section #attention.card {
                 header { h2 { "Needs attention" } }
-                ul {
-                    @for (lines, noun, path) in &groups {
-                        @for line in lines.iter().take(MOST_LINES) {
-                            li.(if line.is_bad { "bad" } else { "warn" }) data-key=(line.link) {
-                                a href=(line.link) { (line.subject) } " " (line.text)
-                            }
-                        }
-                        @if lines.len() > MOST_LINES {
-                            @let rest = (lines.len() - MOST_LINES) as u64;
-                            li { a href=(visit.link(path)) { "And " (counted(rest, noun)) " more →" } }
-                        }
+                ul { @for finding in first { (line(visit, finding)) } }
+                @if !rest.is_empty() {
+                    details {
+                        summary.more { (counted(rest.len() as u64, "more finding")) }
+                        ul { @for finding in rest.iter().take(MOST - SHOWN) { (line(visit, finding)) } }
+                        @if findings.len() > MOST { p.more { code { "reverk doctor" } " lists them all." } }
                     }
                 }
             }
@@ -68,24 +32,43 @@ pub(super) fn card(visit: &Visit<'_>, overview: &Overview, deaths: &[NodeDeath])
     }
 }
 
-fn of_node(visit: &Visit<'_>, node: &NodeInfo) -> Option<Line> {
-    let stuck = node.running.iter().filter(|job| job.is_stuck).count() as u64;
-    let text = match stuck {
-        _ if !node.is_alive => format!("is dead, and holds {}.", counted(node.held, "job")),
-        0 if !node.suspects.is_empty() => {
-            format!(
-                "holds {} suspected of causing crashes.",
-                counted(node.suspects.len() as u64, "job")
-            )
+fn line(visit: &Visit<'_>, finding: &Finding) -> Markup {
+    let (noun, name, link) = subject(visit, finding);
+    let title = format!("{noun} {}", clip(name, NAME_CHARS));
+    // The link may be the start of the sentence.
+    let rest = finding
+        .message
+        .strip_prefix(name)
+        .filter(|rest| rest.starts_with([' ', ':']) && link.is_some());
+    html! {
+        li.(if finding.severity == Severity::Problem { "bad" } else { "warn" }) data-key=(title) {
+            @match link { Some(link) => a href=(link) { (title.trim_end()) }, None => b { (title) } }
+            @if rest.is_none() { ": " }
+            (clip(rest.unwrap_or(&finding.message), 700))
+            @if let Some(remedy) = finding.remedy {
+                p.remedy {
+                    @for (index, piece) in remedy.split('`').enumerate() {
+                        @if index % 2 == 1 { code { (piece) } } @else { (piece) }
+                    }
+                }
+            }
         }
-        0 if node.is_quiet => "is quiet, and takes no jobs.".to_owned(),
-        0 => return None,
-        _ => format!("has {} running on past the timeout.", counted(stuck, "job")),
+    }
+}
+
+/// What kind of thing a finding is about, its name, and its page.
+fn subject<'a>(visit: &Visit<'_>, finding: &'a Finding) -> (&'static str, &'a str, Option<Link>) {
+    let (noun, name, link): (_, &str, _) = match &finding.subject {
+        Subject::Server => return ("Redis", finding.check, None),
+        Subject::Shards => ("Shards", "", visit.link("/shards")),
+        Subject::Nodes => ("Nodes", "", visit.link("/nodes")),
+        Subject::Node(id) => ("Node", id, visit.link("/node").with("id", id)),
+        Subject::Queue(name) => ("Queue", name, visit.queue_link(name)),
+        Subject::Group { queue, key } => ("Group", key, visit.group_link(queue, Some(key), "")),
+        Subject::Job(id) => ("Job", id, visit.id_link(id)),
+        Subject::Sequence(key) => ("Sequence", key, visit.sequence_link(key)),
+        Subject::Cron(name) => ("Cron entry", name, visit.link("/cron/entry").with("name", name)),
+        Subject::Dead => ("Dead jobs", "", visit.place_link(&Place::Dead, "")),
     };
-    Some(Line {
-        is_bad: !node.is_alive,
-        link: visit.link("/node").with("id", &node.id),
-        subject: format!("Node {}", clip(&node.id, NAME_CHARS)),
-        text,
-    })
+    (noun, name, Some(link))
 }

@@ -4,14 +4,15 @@
 use maud::{Markup, html};
 
 use super::frame::{self, Section};
-use super::icons;
-use super::parts::{NAME_CHARS, blank, class_of, retry_verb};
-use crate::admin::{Entry, Place, Selection};
+use super::parts::{NAME_CHARS, blank, retry_verb};
+use super::question::{self, Question};
+use super::{icons, job_info};
+use crate::admin::{JobInfo, Place, Selection};
 use crate::web::Visit;
 use crate::web::format::{clip, counted, number};
 use crate::web::link::Link;
-use crate::web::lookup::Pointer;
-use crate::web::reply::{Answer, Problem};
+use crate::web::pointer::Pointer;
+use crate::web::reply::Answer;
 use crate::web::view::View;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,48 +31,64 @@ pub(in crate::web) fn confirm_retry_all(visit: &Visit<'_>, place: &Place) -> Ans
 
 fn ask(view: View<'_>, change: Change) -> Answer {
     let View { visit, place } = view;
-    if !visit.can_change {
-        return Err(Problem::forbidden("The dashboard is read-only."));
-    }
+    visit.check_can_change()?;
     let selection = visit.admin.select(place, &view.filter())?;
-    let (is_delete, jobs) = (change == Change::Delete, described(view, selection.counted()));
-    let (verb, icon, outcome) = match retry_verb(place).filter(|_| !is_delete) {
-        Some(verb) => (verb, icons::AGAIN, "They go into their queues at once."),
-        None => ("Delete", icons::WARNING, "This cannot be undone."),
+    let (section, jobs) = (Section::of(place), described(view, selection.counted()));
+    if selection.counted() == 0 {
+        let (title, back) =
+            (format!("There are {jobs}"), html! { a.button href=(view.origin()) { "Go back" } });
+        return frame::page(
+            visit,
+            section,
+            &title,
+            html! { section.card { (blank(icons::LENS, &title, back)) } },
+        );
+    }
+    let (verb, outcome, others) = match retry_verb(place).filter(|_| change == Change::Retry) {
+        Some(verb) => {
+            (verb, "They go into their queues at once.", question::following(selection.followers()))
+        }
+        None => ("Delete", "This cannot be undone.", question::dependants(selection.followers())),
     };
-    let (title, choices) = match selection.counted() {
-        0 => (format!("There are {jobs}"), html! { a.button href=(view.origin()) { "Go back" } }),
-        _ => (
-            format!("{verb} {jobs}?"),
-            html! {
-                p { (outcome) " Jobs that arrive from now on are left alone." }
-                form.tools method="post" action=(action(view, change, &selection)) {
-                    (token_field(view, &selection))
-                    a.button href=(view.origin()) { "Cancel" }
-                    button.primary.danger[is_delete] { (verb) }
-                }
-            },
-        ),
-    };
-    let content = html! { section.card.problem[is_delete] { (blank(icon, &title, choices)) } };
-    frame::page(visit, Section::of(place), &title, content)
+    let blocked = if matches!(place, Place::Queue(_)) { selection.blocked() } else { 0 };
+    Question {
+        section,
+        title: format!("{verb} {jobs}?"),
+        text: html! {
+            @if blocked > 0 { p { b { "That includes " (counted(blocked, "blocked job")) "." } } }
+            p { (outcome) " Jobs that arrive from now on are left alone." }
+            (others)
+        },
+        verb,
+        action: action(view, change, &selection),
+        fields: token_field(view, &selection),
+        back: view.origin(),
+    }
+    .ask(visit)
 }
 
-pub(in crate::web) fn confirm_delete_chosen(view: View<'_>, entries: &[Entry]) -> Answer {
-    let title = match entries {
-        [entry] => format!("Delete {} {}?", class_of(entry), clip(&entry.id(), NAME_CHARS)),
-        _ => format!("Delete {}?", counted(entries.len() as u64, "selected job")),
-    };
-    let choices = html! {
-        p { "This cannot be undone." }
-        form.tools method="post" action=(view.link_here("/delete")) {
-            @for entry in entries { input type="hidden" name="job" value=(Pointer::to(entry)); }
-            a.button href=(view.link_here("")) { "Cancel" }
-            button.primary.danger { "Delete" }
-        }
-    };
-    let content = html! { section.card.problem { (blank(icons::WARNING, &title, choices)) } };
-    frame::page(view.visit, Section::of(view.place), &title, content)
+pub(in crate::web) fn confirm_delete_chosen(view: View<'_>, jobs: &[JobInfo]) -> Answer {
+    let is_halting = jobs.iter().any(|job| job.halts_sequence);
+    Question {
+        section: Section::of(view.place),
+        title: match jobs {
+            [job] => format!("Delete {} {}?", job_info::title(job), clip(&job.id, NAME_CHARS)),
+            _ => format!("Delete {}?", counted(jobs.len() as u64, "selected job")),
+        },
+        text: html! {
+            p { "This cannot be undone." @if is_halting { " A sequence goes on without the job that halted it." } }
+            (question::dependants(view.visit.admin.followers(jobs)?))
+        },
+        verb: "Delete",
+        action: view.link_here("/delete"),
+        fields: html! {
+            @for entry in jobs.iter().flat_map(|job| &job.entry) {
+                input type="hidden" name="job" value=(Pointer::to(entry));
+            }
+        },
+        back: view.origin_here(),
+    }
+    .ask(view.visit)
 }
 
 /// Only ever the answer to a POST: `forms.js` sends its form unasked, which no link may bring about.
@@ -123,7 +140,9 @@ fn described(view: View<'_>, count: u64) -> String {
     let count = if count == 0 { "no".to_owned() } else { number(count) };
     let jobs = match view.place {
         Place::Queue(name) => format!("{count} {noun} of the queue “{}”", clip(name, NAME_CHARS)),
-        Place::Blocked(_) => format!("{count} blocked {noun}"),
+        Place::Blocked(name) => {
+            format!("{count} blocked {noun} of the queue “{}”", clip(name, NAME_CHARS))
+        }
         Place::Scheduled => format!("{count} scheduled {noun}"),
         Place::Retry => format!("{count} retrying {noun}"),
         Place::Dead => format!("{count} dead {noun}"),

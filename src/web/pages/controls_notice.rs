@@ -2,9 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::groups::exists;
 use super::icons;
-use super::parts::quoted;
+use super::parts::{group_exists, quoted};
 use crate::web::Visit;
 
 /// The URL picks from fixed sentences, so that a crafted link cannot put words on the page.
@@ -22,7 +21,9 @@ pub(super) fn notice(visit: &Visit<'_>) -> Markup {
     let queue = || named("queue", "name", &|name| matches!(admin.queue(name), Ok(Some(_))));
     let group = || match params.get("subject").or(params.get("group")) {
         Some(_) => named("group", "group", &|key| {
-            admin.group(params.get("name").unwrap_or_default(), key).is_ok_and(|it| exists(&it))
+            admin
+                .group(params.get("name").unwrap_or_default(), key)
+                .is_ok_and(|it| group_exists(&it))
         }),
         None => "each group".to_owned(),
     };

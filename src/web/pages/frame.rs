@@ -33,11 +33,13 @@ const fn section(
 pub(super) const OVERVIEW: Section = section("Overview", "/", icons::PULSE, None);
 pub(super) const QUEUES: Section = section("Queues", "/queues", icons::STACK, Some("enqueued"));
 pub(super) const NODES: Section = section("Nodes", "/nodes", icons::SERVER, Some("nodes"));
+const BLOCKED: Section = section("Blocked", "/blocked", icons::HOURGLASS, Some("blocked"));
 const SCHEDULED: Section = section("Scheduled", "/scheduled", icons::CLOCK, Some("scheduled"));
 const RETRIES: Section = section("Retries", "/retries", icons::AGAIN, Some("retry"));
 const DEAD: Section = section("Dead", "/dead", icons::CROSSED, Some("dead"));
 pub(super) const BATCHES: Section = section("Batches", "/batches", icons::BOXES, None);
 pub(super) const SEQUENCES: Section = section("Sequences", "/sequences", icons::CHAIN, None);
+pub(super) const HISTORY: Section = section("History", "/history", icons::LABEL, None);
 pub(super) const CLASSES: Section = section("Classes", "/classes", icons::BARS, None);
 pub(super) const CRON: Section = section("Cron", "/cron", icons::CALENDAR, None);
 pub(super) const SHARDS: Section = section("Shards", "/shards", icons::GRID, None);
@@ -45,7 +47,8 @@ pub(super) const SHARDS: Section = section("Shards", "/shards", icons::GRID, Non
 impl Section {
     pub fn of(place: &Place) -> Self {
         match place {
-            Place::Queue(_) | Place::Blocked(_) => QUEUES,
+            Place::Queue(_) => QUEUES,
+            Place::Blocked(_) => BLOCKED,
             Place::Scheduled => SCHEDULED,
             Place::Retry => RETRIES,
             Place::Dead => DEAD,
@@ -101,6 +104,18 @@ pub(super) fn live_page(
 ) -> Answer {
     let (totals, now) = (visit.admin.totals()?, visit.admin.now()?);
     Ok(live_page_with(visit, section, title, &totals, now, content))
+}
+
+/// A live page, but for a search, which reads too much to be made again and again.
+pub(super) fn searchable_page(
+    visit: &Visit<'_>,
+    section: Section,
+    title: &str,
+    content: Markup,
+) -> Answer {
+    (if visit.params.search().is_empty() { live_page } else { page })(
+        visit, section, title, content,
+    )
 }
 
 pub(super) fn live_page_with(
@@ -229,11 +244,13 @@ fn sidebar(visit: &Visit<'_>, current: Option<Section>, totals: Option<&Totals>)
         (OVERVIEW, None),
         (QUEUES, count(|totals| totals.enqueued)),
         (NODES, count(|totals| totals.nodes)),
+        (BLOCKED, count(|totals| totals.blocked)),
         (SCHEDULED, count(|totals| totals.scheduled)),
         (RETRIES, count(|totals| totals.retry)),
         (DEAD, count(|totals| totals.dead)),
         (BATCHES, None),
         (SEQUENCES, None),
+        (HISTORY, None),
         (CLASSES, None),
         (CRON, None),
     ];

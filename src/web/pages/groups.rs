@@ -1,54 +1,51 @@
 //! A queue's groups, and one group: why its jobs wait, and its limits.
 
+use http::StatusCode;
 use maud::{Markup, html};
 
 use super::frame::{self, QUEUES};
 use super::icons;
 use super::limit_forms::{LimitForms, refused};
-use super::paging::{PAGE_ROWS, Window};
-use super::parts::{NAME_CHARS, blank, crumb, heading};
+use super::paging::{self, PAGE_ROWS};
+use super::parts::{NAME_CHARS, blank, crumb, group_exists, heading, no_match, search_box};
 use super::queues::{period, reason};
 use crate::admin::{GroupInfo, GroupState, Groups, Place, QueueState};
 use crate::web::Visit;
 use crate::web::format::{clip, counted, duration, number};
 use crate::web::link::Link;
-use crate::web::reply::{Answer, Problem};
-
-/// Any other group is found by its key.
-const MOST_LISTED: usize = 4 * PAGE_ROWS;
+use crate::web::reply::{self, Answer, Problem};
 
 pub(in crate::web) fn groups(visit: &Visit<'_>) -> Answer {
-    let (queue, offset) = (visit.params.required("name")?, visit.params.offset()?);
-    let listing = visit.admin.groups(queue, MOST_LISTED)?;
-    let (window, groups) = Window::over(&listing.groups, offset, PAGE_ROWS);
+    let (queue, text) = (visit.params.required("name")?, visit.params.search());
+    let page = paging::read(visit, |from| visit.admin.browse_groups(queue, text, from, PAGE_ROWS))?;
+    let (all, list) = (visit.admin.groups(queue, 0)?, visit.group_link(queue, None, ""));
     let subtitle = format!(
-        "They take turns. {} with jobs waiting, largest backlog first.",
-        counted(listing.waiting, "group")
+        "{} with jobs waiting. Those that are paused or held come first.",
+        counted(all.waiting, "group")
     );
-    let find = html! {
-        // A browser drops the query of a GET form's action.
-        form.search action=(visit.link("/queue/group")) role="search" {
-            input type="hidden" name="name" value=(queue);
-            (icons::LENS)
-            input type="search" name="group" placeholder="Find a group by its key"
-                aria-label="Find a group by its key" maxlength="255" required;
-        }
-    };
+    let search =
+        search_box(visit, &visit.link("/queue/groups"), Some(("name", queue)), "Search by key");
     let title = format!("Groups of {}", clip(queue, NAME_CHARS));
     let content = html! {
         (crumb(&visit.queue_link(queue), &clip(queue, NAME_CHARS)))
-        (heading(&title, &subtitle, find))
+        (heading(&title, &subtitle, search))
         (queue_obstacle(visit, queue)?)
-        @if visit.can_change { (limits_of_each(visit, queue, &listing, None)) }
-        section.card { (table(visit, queue, groups, window.offset)) }
-        (window.pager(&visit.group_link(queue, None, "")))
+        @if visit.can_change { (limits_of_each(visit, queue, &all, None)) }
+        section.card {
+            @if page.entries.is_empty() && !text.is_empty() { (no_match(text, &list)) }
+            @else { (table(visit, queue, &page.entries, page.range.start)) }
+        }
+        (paging::pager(&list.searching(text), &page))
     };
-    frame::live_page(visit, QUEUES, &title, content)
+    frame::searchable_page(visit, QUEUES, &title, content)
 }
 
 pub(in crate::web) fn group(visit: &Visit<'_>) -> Answer {
     let (queue, key) = (visit.params.required("name")?, visit.params.required("group")?);
     let group = visit.admin.group(queue, key)?;
+    if !group_exists(&group) {
+        return absent(visit, queue, key);
+    }
     let jobs = |rest| visit.place_link(&Place::queue(queue), rest).with("group", key);
     let content = html! {
         (crumb(&visit.group_link(queue, None, ""), &format!("Groups of {}", clip(queue, NAME_CHARS))))
@@ -59,6 +56,9 @@ pub(in crate::web) fn group(visit: &Visit<'_>) -> Answer {
             }
             div.tools {
                 @if group.size > 0 { a.button href=(jobs("")) { "Its jobs" } }
+                @if group.blocked > 0 {
+                    a.button href=(visit.place_link(&Place::blocked(queue), "").with("group", key)) { "Its blocked jobs" }
+                }
                 @if visit.can_change {
                     @if group.hold.is_some() {
                         form #lift method="post" action=(visit.group_link(queue, Some(key), "/lift")) {
@@ -66,7 +66,7 @@ pub(in crate::web) fn group(visit: &Visit<'_>) -> Answer {
                         }
                     }
                     (switch(visit, queue, &group, None))
-                    @if group.size > 0 { a.button.danger href=(jobs("/delete-all")) { "Delete its jobs" } }
+                    @if group.size + group.blocked > 0 { a.button.danger href=(jobs("/delete-all")) { "Delete its jobs" } }
                 }
             }
         }
@@ -77,6 +77,19 @@ pub(in crate::web) fn group(visit: &Visit<'_>) -> Answer {
         @if visit.can_change { (own_limits(visit, queue, &group, None)) }
     };
     frame::live_page(visit, QUEUES, &clip(key, NAME_CHARS), content)
+}
+
+/// It stays live, since the group's next job brings it back.
+fn absent(visit: &Visit<'_>, queue: &str, key: &str) -> Answer {
+    let advice = html! {
+        p { "In this queue, no waiting, running or blocked job and no setting has the key “" (clip(key, 255)) "”." }
+        a.button href=(visit.group_link(queue, None, "").searching(key.trim())) { "Search for similar keys" }
+    };
+    let content = html! { section.card { (blank(icons::LENS, "There is no such group", advice)) } };
+    reply::with_status(
+        StatusCode::NOT_FOUND,
+        frame::live_page(visit, QUEUES, "No such group", content),
+    )
 }
 
 pub(in crate::web) fn refuse_group_limit(visit: &Visit<'_>, reason: &str) -> Answer {
@@ -110,7 +123,7 @@ fn table(visit: &Visit<'_>, queue: &str, groups: &[GroupInfo], offset: u64) -> M
         table.queues {
             thead { tr {
                 th { "Group" } th { "State" }
-                @for label in ["Waiting", "Latency", "Busy"] { th.number { (label) } }
+                @for label in ["Waiting", "Latency", "Busy", "Blocked"] { th.number { (label) } }
                 @if visit.can_change { th aria-label="Actions" {} }
             } }
             tbody {
@@ -130,11 +143,12 @@ fn table(visit: &Visit<'_>, queue: &str, groups: &[GroupInfo], offset: u64) -> M
     }
 }
 
-fn figures(group: &GroupInfo) -> [(&'static str, String); 3] {
+fn figures(group: &GroupInfo) -> [(&'static str, String); 4] {
     [
         ("Waiting", number(group.size)),
         ("Latency", if group.size == 0 { "–".to_owned() } else { duration(group.latency) }),
         ("Busy", number(group.busy)),
+        ("Blocked", number(group.blocked)),
     ]
 }
 
@@ -163,26 +177,33 @@ fn badges(group: &GroupInfo) -> Markup {
 
 fn why(group: &GroupInfo) -> String {
     let wait = duration(group.wait.unwrap_or_default());
-    match group.state {
-        GroupState::Paused => "An operator has paused this group.".to_owned(),
-        GroupState::Held => "A handler has held this group back, as after a 429.".to_owned(),
-        GroupState::Empty => "This group has no job waiting.".to_owned(),
-        GroupState::Full => "This group has as many jobs under way as it may.".to_owned(),
-        GroupState::RateLimited => format!("Its rate limit lets the next job start in {wait}."),
-        GroupState::QueuePaused => "The whole queue is paused.".to_owned(),
-        GroupState::QueueFull => "The queue has as many jobs under way as it may.".to_owned(),
-        GroupState::QueueRateLimited => {
-            format!("The queue's rate limit lets the next job start in {wait}.")
+    let reason = match group.state {
+        GroupState::Paused => "An operator has paused this group.",
+        GroupState::Held => "A handler has held this group back, as after a 429.",
+        GroupState::Empty => "This group has no job waiting.",
+        GroupState::Full => "This group has as many jobs under way as it may.",
+        GroupState::RateLimited => {
+            return format!("Its rate limit lets the next job start in {wait}.");
         }
-        GroupState::Ready => "This group waits only for its turn and a free thread.".to_owned(),
-    }
+        GroupState::QueuePaused => "Its queue is paused.",
+        GroupState::QueueFull => {
+            "Its queue has as many jobs under way as the queue's own limit allows."
+        }
+        GroupState::QueueRateLimited => {
+            "Its queue has started as many jobs as the queue's own rate limit allows."
+        }
+        GroupState::Ready => "This group waits only for its turn and a free thread.",
+    };
+    reason.to_owned()
 }
 
 /// With an offset, it is in a row of the list, and leads back there.
 fn switch(visit: &Visit<'_>, queue: &str, group: &GroupInfo, offset: Option<u64>) -> Markup {
     let is_paused = group.state == GroupState::Paused;
     let (path, label) = if is_paused { ("/resume", "Resume") } else { ("/pause", "Pause") };
-    let come_back = |link: Link, offset| link.with("from", "groups").at(offset);
+    let come_back = |link: Link, offset| {
+        link.with("from", "groups").searching(visit.params.search()).at(offset)
+    };
     let action =
         offset.into_iter().fold(visit.group_link(queue, Some(&group.key), path), come_back);
     html! {
@@ -217,10 +238,4 @@ fn own_limits(visit: &Visit<'_>, queue: &str, group: &GroupInfo, refusal: Option
         weight: Some(group.weight),
     };
     forms.render(refusal)
-}
-
-/// Every key names a group, but most have neither jobs nor settings.
-pub(super) fn exists(group: &GroupInfo) -> bool {
-    let has_settings = group.has_own_limit || group.has_own_rate_limit || group.weight > 1;
-    group.state != GroupState::Empty || group.busy > 0 || has_settings
 }

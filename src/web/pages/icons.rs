@@ -17,6 +17,8 @@ pub(super) const GRID: Icon =
     Icon("M3.5 3.5h5v5h-5zM11.5 3.5h5v5h-5zM3.5 11.5h5v5h-5zM11.5 11.5h5v5h-5z");
 pub(super) const BOXES: Icon = Icon("M3 4h14v4H3zM4.5 8v8.5h11V8M8 11.5h4");
 pub(super) const CHAIN: Icon = Icon("M2 8h4v4H2zM14 8h4v4h-4zM6 10h8M9.5 7.5L12 10l-2.5 2.5");
+pub(super) const HOURGLASS: Icon = Icon("M5 3h10M5 17h10M6.5 3v3l7 8v3M13.5 3v3l-7 8v3");
+pub(super) const LABEL: Icon = Icon("M3 3h6.5l7.5 7.5-6.5 6.5L3 9.5zM6.5 6.5h.1");
 pub(super) const LENS: Icon = Icon("M3.5 9a5.5 5.5 0 1011 0 5.5 5.5 0 10-11 0M13 13l4 4");
 pub(super) const TICK: Icon = Icon("M4 10.5l4 4 8-9");
 pub(super) const WARNING: Icon = Icon("M10 3l8 13.5H2zM10 8.5v3M10 14v.1");

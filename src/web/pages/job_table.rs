@@ -4,15 +4,22 @@ use std::time::SystemTime;
 
 use maud::{Markup, html};
 
-use super::parts::{self, NAME_CHARS, PREVIEW_CHARS, moment, retry_verb};
-use crate::admin::{Entry, Place};
+use super::job_info;
+use super::parts::{self, NAME_CHARS, PREVIEW_CHARS, moment, retry_verb, time_label};
+use crate::admin::{JobInfo, Place};
 use crate::web::format::clip;
-use crate::web::lookup::Pointer;
+use crate::web::pointer::Pointer;
 use crate::web::view::View;
 
 const TAGS_SHOWN: usize = 3;
 
-pub(super) fn table(view: View<'_>, entries: &[Entry], now: SystemTime) -> Markup {
+/// A script cannot ask about a deletion that other jobs would feel, since it does not know how many.
+pub(super) fn table(
+    view: View<'_>,
+    jobs: &[JobInfo],
+    can_script_ask: bool,
+    now: SystemTime,
+) -> Markup {
     let View { visit, place } = view;
     html! {
         // Without `autocomplete`, Back would tick whichever jobs are now where the ticked ones were.
@@ -25,21 +32,22 @@ pub(super) fn table(view: View<'_>, entries: &[Entry], now: SystemTime) -> Marku
                     }
                     th { "Job" }
                     @if shows_errors(place) { th { "Error" } }
-                    @if !matches!(place, Place::Queue(_)) { th.queue { "Queue" } }
+                    @if matches!(place, Place::Blocked(_)) { th { "Waits for" } }
+                    @if !is_of_one_queue(place) { th.queue { "Queue" } }
                     @if shows_errors(place) { th.number.attempts { "Attempts" } }
                     th.number.when { (time_label(place)) }
                     @if visit.can_change { th.actions aria-label="Actions" {} }
                 } }
-                tbody { @for entry in entries { (row(view, entry, now)) } }
+                tbody { @for job in jobs { (row(view, job, can_script_ask, now)) } }
             }
         }
     }
 }
 
-fn row(view: View<'_>, entry: &Entry, now: SystemTime) -> Markup {
-    let View { visit, place } = view;
+fn row(view: View<'_>, info: &JobInfo, can_script_ask: bool, now: SystemTime) -> Markup {
+    let (View { visit, place }, Some(entry)) = (view, &info.entry) else { return html! {} };
     let (job, pointer) = (entry.job(), Pointer::to(entry).to_string());
-    let (class, id) = (parts::class_of(entry), clip(&entry.id(), NAME_CHARS));
+    let (class, id) = (job_info::title(info), clip(&entry.id(), NAME_CHARS));
     let preview = match job {
         Some(job) => parts::args_preview(job.own_args_json()),
         None => parts::args_preview(&String::from_utf8_lossy(entry.raw())),
@@ -59,8 +67,8 @@ fn row(view: View<'_>, entry: &Entry, now: SystemTime) -> Markup {
                     @if let Some(key) = job.and_then(|job| job.group.as_ref()) {
                         span.tag title="Its group" { (clip(key, 24)) }
                     }
-                    @for tag in job.iter().flat_map(|job| &job.tags).take(TAGS_SHOWN) {
-                        span.tag { (clip(tag, 24)) }
+                    @if let Some(job) = job {
+                        @for tag in job.tags.iter().take(TAGS_SHOWN) { (parts::tag(visit, job, tag, 24)) }
                     }
                     code.id { (id) }
                 }
@@ -74,7 +82,8 @@ fn row(view: View<'_>, entry: &Entry, now: SystemTime) -> Markup {
                     }
                 }
             }
-            @if !matches!(place, Place::Queue(_)) {
+            @if matches!(place, Place::Blocked(_)) { td.wide data-label="Waits for" { (job_info::waits_for(visit, info)) } }
+            @if !is_of_one_queue(place) {
                 td data-label="Queue" {
                     (job.map_or_else(parts::nothing, |job| parts::queue_tag(visit, &job.queue)))
                 }
@@ -98,7 +107,7 @@ fn row(view: View<'_>, entry: &Entry, now: SystemTime) -> Markup {
                         }
                     }
                     button.small.quiet.danger name="job" value=(pointer)
-                        data-confirm={ "Delete " (class) " " (id) " for good?" } { "Delete" }
+                        data-confirm=[can_script_ask.then(|| format!("Delete {class} {id} for good?"))] { "Delete" }
                 }
             }
         }
@@ -109,12 +118,6 @@ fn shows_errors(place: &Place) -> bool {
     matches!(place, Place::Retry | Place::Dead)
 }
 
-fn time_label(place: &Place) -> &'static str {
-    match place {
-        Place::Queue(_) => "Enqueued",
-        Place::Blocked(_) => "Blocked",
-        Place::Scheduled => "Due",
-        Place::Retry => "Next try",
-        Place::Dead => "Died",
-    }
+pub(super) fn is_of_one_queue(place: &Place) -> bool {
+    matches!(place, Place::Queue(_) | Place::Blocked(_))
 }

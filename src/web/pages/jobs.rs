@@ -3,15 +3,16 @@
 use maud::{Markup, html};
 
 use super::frame::{self, Section, place_title};
-use super::paging::{PAGE_ROWS, last_offset, step};
+use super::paging::{self, PAGE_ROWS, step, stretch};
 use super::parts::{self, blank, retry_verb};
-use super::{icons, job_table, queue, summary};
+use super::{blocked, icons, job_table, queue, summary};
 use crate::admin::{Cursor, Page, Place};
 use crate::web::Visit;
+use crate::web::budget::gather;
 use crate::web::format::{clip, counted, number};
-use crate::web::lookup::{gather, is_plain};
+use crate::web::pointer::is_plain;
 use crate::web::reply::{Answer, Problem};
-use crate::web::view::{Position, View};
+use crate::web::view::View;
 
 const SEARCH_HINT: &str = "Search class, arguments, error or id";
 
@@ -20,19 +21,22 @@ pub(in crate::web) fn jobs(visit: &Visit<'_>, place: &Place) -> Answer {
     let (page, title) = (read(view)?, place_title(place));
     let failed = |subtitle| parts::heading(&title, subtitle, summary::tabs(visit, place, false));
     let head = match place {
-        Place::Queue(name) | Place::Blocked(name) => queue::head(visit, name)?,
+        Place::Queue(name) => queue::head(visit, name)?,
+        Place::Blocked(name) => blocked::head(visit, name)?,
         Place::Scheduled => {
             parts::heading(&title, "Jobs that are not yet due, soonest first.", html! {})
         }
         Place::Retry => failed("Failed jobs waiting for their next attempt, soonest first."),
         Place::Dead => failed("Jobs that have failed for good, newest first."),
     };
+    let jobs = visit.admin.describe(page.entries.clone())?;
+    let can_script_ask = !visit.can_change || visit.admin.followers(&jobs)?.jobs == 0;
     let content = html! {
         (head)
         section.card {
-            @if page.total > 0 { (toolbar(view, &page)) }
+            @if page.total > 0 { (toolbar(view, &page, can_script_ask)) }
             @if page.entries.is_empty() { (nothing_listed(view, &page)) }
-            @else { (job_table::table(view, &page.entries, visit.admin.now()?)) }
+            @else { (job_table::table(view, &jobs, can_script_ask, visit.admin.now()?)) }
         }
         (pager(view, &page))
     };
@@ -40,24 +44,20 @@ pub(in crate::web) fn jobs(visit: &Visit<'_>, place: &Place) -> Answer {
 }
 
 fn read(view: View<'_>) -> Result<Page, Problem> {
-    let (admin, filter) = (view.visit.admin, view.filter());
-    let from = |cursor| gather(admin, view.place, &filter, cursor, PAGE_ROWS);
-    let last_page = |total| from(Cursor::at(last_offset(total, PAGE_ROWS)));
-    let Position::From(cursor) = view.position()? else {
-        return Ok(last_page(admin.list(view.place, 0, 0)?.total)?);
-    };
+    let (filter, cursor) = (view.filter(), view.visit.params.cursor()?);
+    let from = |cursor| gather(view.visit.admin, view.place, &filter, cursor, PAGE_ROWS);
     let page = from(cursor.clone())?;
     // The place may have shrunk since the link was made.
     Ok(match page.entries.len() {
         shown if shown < PAGE_ROWS && cursor.is_backward() && page.before.is_none() => {
             from(Cursor::default())?
         }
-        0 if filter.is_empty() && page.total > 0 => last_page(page.total)?,
+        0 if filter.is_empty() && page.total > 0 => from(Cursor::end())?,
         _ => page,
     })
 }
 
-fn toolbar(view: View<'_>, page: &Page) -> Markup {
+fn toolbar(view: View<'_>, page: &Page, can_script_ask: bool) -> Markup {
     let View { visit, place } = view;
     let all = if view.filter().is_empty() { " all" } else { " all matches" };
     let value = |field| visit.params.get(field).unwrap_or_default();
@@ -75,11 +75,11 @@ fn toolbar(view: View<'_>, page: &Page) -> Markup {
         header.toolbar {
             // A browser drops the query of a GET form's action, so fields carry all of it.
             form.filters action=(visit.place_link(place, "")) role="search" autocomplete="off" {
-                @if let Place::Queue(name) = place { input type="hidden" name="name" value=(name); }
+                @if let Place::Queue(name) | Place::Blocked(name) = place { input type="hidden" name="name" value=(name); }
                 @for (name, _) in linked() { input type="hidden" name=(name) value=(value(name)); }
                 div.search { (icons::LENS) (field("q", SEARCH_HINT)) }
                 (field("class", "Class"))
-                @if !matches!(place, Place::Queue(_)) { (field("queue", "Queue")) }
+                @if !job_table::is_of_one_queue(place) { (field("queue", "Queue")) }
                 @if matches!(place, Place::Retry | Place::Dead) { (field("error", "Error")) }
                 input.button type="submit" value="Filter";
             }
@@ -91,7 +91,7 @@ fn toolbar(view: View<'_>, page: &Page) -> Markup {
                     @if let Some(verb) = retry_verb(place) {
                         button.primary form="jobs" formaction=(view.link_here("/retry")) { (verb) " selected" }
                     }
-                    button.danger form="jobs" data-confirm="Delete {count} for good?" { "Delete selected" }
+                    button.danger form="jobs" data-confirm=[can_script_ask.then_some("Delete {count} for good?")] { "Delete selected" }
                 }
                 div.tools.for-all {
                     @if let Some(verb) = retry_verb(place) {
@@ -114,9 +114,11 @@ fn nothing_listed(view: View<'_>, page: &Page) -> Markup {
     let View { visit, place } = view;
     if page.total == 0 {
         let (title, advice) = match place {
-            Place::Queue(_) | Place::Blocked(_) => {
-                ("No job is waiting", "Jobs show here until a node takes them.")
-            }
+            Place::Queue(_) => ("No job is waiting", "Jobs show here until a node takes them."),
+            Place::Blocked(_) => (
+                "No job is blocked",
+                "A job shows here while it waits for other jobs, for its batch to start or for its turn.",
+            ),
             Place::Scheduled => (
                 "Nothing is scheduled",
                 "Jobs enqueued with a delay or for a set time wait here until they are due.",
@@ -131,7 +133,7 @@ fn nothing_listed(view: View<'_>, page: &Page) -> Markup {
         };
         return blank(Section::of(place).icon, title, html! { p { (advice) } });
     }
-    let is_backward = matches!(view.position(), Ok(Position::From(cursor)) if cursor.is_backward());
+    let is_backward = visit.params.cursor().is_ok_and(|cursor| cursor.is_backward());
     let text = visit.params.search();
     let (title, advice) = match if is_backward { &page.before } else { &page.after } {
         Some(onward) => (
@@ -159,30 +161,25 @@ fn nothing_listed(view: View<'_>, page: &Page) -> Markup {
 }
 
 fn pager(view: View<'_>, page: &Page) -> Markup {
-    let (list, shown) = (view.link(""), page.entries.len() as u64);
+    let list = view.link("");
+    if view.filter().is_empty() || page.total == 0 {
+        return paging::pager(&list, page);
+    }
     let at =
         |cursor: &Option<Cursor>| cursor.as_ref().map(|cursor| list.clone().with("at", cursor));
-    let (is_first, is_search) = (page.range.start == 0, !view.filter().is_empty());
+    let is_first = page.range.start == 0;
     let is_whole = is_first && page.after.is_none();
-    let (first, last) = (page.total.min(page.range.start + 1), page.total.min(page.range.end));
-    let stretch = format!("{}–{} of {}", number(first), number(last), number(page.total));
     html! {
-        @if page.total > 0 && (is_search || !is_whole) {
-            nav.pager aria-label="Pages" {
-                span {
-                    @if is_search { (number(shown)) " found in " }
-                    @if is_whole { (counted(page.total, "job")) }
-                    @else if is_search { "jobs " (stretch) } @else { (stretch) }
-                }
-                @if !is_whole { div {
-                    (step("First", (!is_first).then(|| list.clone())))
-                    (step("Previous", at(&page.before)))
-                    @if is_search { (step("Keep searching", at(&page.after))) } @else {
-                        (step("Next", at(&page.after)))
-                        (step("Last", page.after.as_ref().map(|_| list.clone().with("at", "last"))))
-                    }
-                } }
+        nav.pager aria-label="Pages" {
+            span {
+                (number(page.entries.len() as u64)) " found in "
+                @if is_whole { (counted(page.total, "job")) } @else { "jobs " (stretch(&page.range, page.total)) }
             }
+            @if !is_whole { div {
+                (step("First", (!is_first).then(|| list.clone())))
+                (step("Previous", at(&page.before)))
+                (step("Keep searching", at(&page.after)))
+            } }
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::Rate;
 use crate::web::Visit;
 use crate::web::format::clip;
 use crate::web::link::Link;
-use crate::web::reply::Answer;
+use crate::web::reply::{self, Answer};
 
 pub(super) struct LimitForms<'a> {
     pub visit: &'a Visit<'a>,
@@ -88,7 +88,5 @@ impl LimitForms<'_> {
 /// The forms again, with what was typed, and why it was not saved.
 pub(super) fn refused(visit: &Visit<'_>, crumb: Markup, forms: Markup) -> Answer {
     let content = html! { (crumb) header.heading { h1 { "The limit was not saved" } } (forms) };
-    let mut reply = frame::page(visit, QUEUES, "Not saved", content)?;
-    *reply.status_mut() = StatusCode::BAD_REQUEST;
-    Ok(reply)
+    reply::with_status(StatusCode::BAD_REQUEST, frame::page(visit, QUEUES, "Not saved", content))
 }

@@ -2,6 +2,7 @@
 
 mod attention;
 mod batches;
+mod blocked;
 mod classes;
 mod confirm;
 mod controls_notice;
@@ -12,7 +13,7 @@ mod groups;
 mod history;
 mod icons;
 mod job;
-mod job_search;
+mod job_info;
 mod job_table;
 mod jobs;
 mod jobs_notice;
@@ -22,15 +23,19 @@ mod nodes;
 mod overview;
 mod paging;
 mod parts;
+mod question;
 mod queue;
 mod queues;
 mod sequences;
 mod shards;
 mod summary;
 mod suspects;
-mod tracked;
+mod tagged;
 
-pub(super) use batches::{batch, batches, cancel_batch, confirm_cancel_batch, workflow};
+pub(super) use batches::{
+    batch, batches, cancel_batch, confirm_cancel_batch, retry_batch, workflow,
+};
+pub(super) use blocked::blocked_place;
 pub(super) use classes::{class, classes};
 pub(super) use confirm::{
     Change, confirm_delete_all, confirm_delete_chosen, confirm_retry_all, progress,
@@ -40,13 +45,16 @@ pub(super) use cron::{
 };
 pub(super) use frame::{counts, problem};
 pub(super) use groups::{group, groups, refuse_group_limit};
-pub(super) use job_search::{job_by_id, listed_job, raw_job};
+pub(super) use job::{
+    cancel_job, confirm_cancel_job, find, job_by_id, listed_job, raw_job, repair_form, repair_job,
+};
 pub(super) use jobs::jobs;
+pub(super) use jobs_notice::naming;
 pub(super) use nodes::{node, nodes};
 pub(super) use overview::overview;
 pub(super) use queue::{confirm_remove_queue, queue_head, refuse_limit};
 pub(super) use queues::{figures, queues};
-pub(super) use sequences::{clear_sequence, sequence, sequences};
+pub(super) use sequences::{clear_sequence, confirm_clear_sequence, sequence, sequences};
 pub(super) use shards::shards;
 pub(super) use summary::summary;
-pub(super) use tracked::cancel_job;
+pub(super) use tagged::tagged;

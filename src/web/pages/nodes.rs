@@ -15,7 +15,7 @@ use crate::web::Visit;
 use crate::web::format::{clip, counted, duration, number, relative};
 use crate::web::link::Link;
 use crate::web::params::contains;
-use crate::web::reply::Answer;
+use crate::web::reply::{self, Answer};
 
 const NODES_PER_PAGE: usize = 10;
 const JOBS_PER_NODE: usize = 10;
@@ -102,9 +102,10 @@ fn absent(visit: &Visit<'_>, id: &str, title: &str, deaths: Markup) -> Answer {
         section.card { (blank(NODES.icon, title, advice)) }
         (deaths)
     };
-    let mut reply = frame::live_page(visit, NODES, &clip(id, NAME_CHARS), content)?;
-    *reply.status_mut() = StatusCode::NOT_FOUND;
-    Ok(reply)
+    reply::with_status(
+        StatusCode::NOT_FOUND,
+        frame::live_page(visit, NODES, &clip(id, NAME_CHARS), content),
+    )
 }
 
 fn is_about_node(node: &NodeInfo, text: &str) -> bool {

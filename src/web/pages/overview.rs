@@ -9,7 +9,7 @@ use serde_json::json;
 use super::frame::{self, OVERVIEW};
 use super::parts::heading;
 use super::{attention, history, queues};
-use crate::admin::{Overview, QueueInfo, QueueState, Totals};
+use crate::admin::{Overview, QueueState, Totals};
 use crate::web::Visit;
 use crate::web::format::{counted, number};
 use crate::web::reply::Answer;
@@ -20,8 +20,7 @@ pub(in crate::web) fn overview(visit: &Visit<'_>) -> Answer {
     let history = history::card(visit)?;
     let mut overview = visit.admin.overview()?;
     overview.queues.retain(|queue| queue.state != QueueState::Unused);
-    overview.queues.sort_by_key(QueueInfo::attention_order);
-    let attention = attention::card(visit, &overview, &visit.admin.recent_deaths()?);
+    let attention = attention::card(visit, &visit.admin.findings()?);
     let Overview { read_at: now, totals, mut queues, .. } = overview;
     let queue_count = queues.len() as u64;
     queues.sort_by_key(|queue| {
@@ -62,6 +61,7 @@ fn tiles(visit: &Visit<'_>, totals: &Totals) -> Markup {
     let present = [
         ("Enqueued", "enqueued", totals.enqueued, "/queues"),
         ("Busy", "busy", totals.busy, "/nodes"),
+        ("Blocked", "blocked", totals.blocked, "/blocked"),
         ("Scheduled", "scheduled", totals.scheduled, "/scheduled"),
         ("Retrying", "retry", totals.retry, "/retries"),
         ("Dead", "dead", totals.dead, "/dead"),

@@ -1,9 +1,14 @@
 //! Going through a long list a page at a time.
 
+use std::ops::Range;
+
 use maud::{Markup, html};
 
+use crate::admin::{Cursor, Page};
+use crate::web::Visit;
 use crate::web::format::number;
 use crate::web::link::Link;
+use crate::web::reply::Problem;
 
 pub(super) const PAGE_ROWS: usize = 25;
 
@@ -27,28 +32,65 @@ impl Window {
 
     pub fn pager(&self, list: &Link) -> Markup {
         let end = self.offset + self.shown as u64;
-        let (has_before, has_after) = (self.offset > 0, end < self.total);
-        let previous = self.offset.saturating_sub(self.rows_per_page as u64);
+        let at = |offset| list.clone().at(offset);
+        let before =
+            (self.offset > 0).then(|| at(self.offset.saturating_sub(self.rows_per_page as u64)));
         let last = last_offset(self.total, self.rows_per_page).max(end);
-        html! {
-            @if has_before || has_after {
-                nav.pager aria-label="Pages" {
-                    span {
-                        (number(self.offset + 1)) "–" (number(end)) " of " (number(self.total))
-                    }
-                    div {
-                        (step("First", has_before.then(|| list.clone())))
-                        (step("Previous", has_before.then(|| list.clone().at(previous))))
-                        (step("Next", has_after.then(|| list.clone().at(end))))
-                        (step("Last", has_after.then(|| list.clone().at(last))))
-                    }
+        let after = (end < self.total).then(|| (at(end), at(last)));
+        steps(list, self.offset..end, self.total, before, after)
+    }
+}
+
+/// The page of an admin's listing that the request asks for, or the last if the list has shrunk.
+pub(super) fn read<T>(
+    visit: &Visit<'_>,
+    read: impl Fn(Cursor) -> crate::Result<Page<T>>,
+) -> Result<Page<T>, Problem> {
+    let page = read(visit.params.cursor()?)?;
+    Ok(if page.entries.is_empty() && page.total > 0 { read(Cursor::end())? } else { page })
+}
+
+pub(super) fn pager<T>(list: &Link, page: &Page<T>) -> Markup {
+    let at = |cursor: &Cursor| list.clone().with("at", cursor);
+    let after = page.after.as_ref().map(|next| (at(next), at(&Cursor::end())));
+    steps(list, page.range.clone(), page.total, page.before.as_ref().map(at), after)
+}
+
+/// `after` leads to the next page, and to the last.
+fn steps(
+    first: &Link,
+    shown: Range<u64>,
+    total: u64,
+    before: Option<Link>,
+    after: Option<(Link, Link)>,
+) -> Markup {
+    let (next, last) = after.unzip();
+    html! {
+        @if before.is_some() || next.is_some() {
+            nav.pager aria-label="Pages" {
+                span { (stretch(&shown, total)) }
+                div {
+                    (step("First", before.is_some().then(|| first.clone())))
+                    (step("Previous", before))
+                    (step("Next", next))
+                    (step("Last", last))
                 }
             }
         }
     }
 }
 
-pub(super) fn last_offset(total: u64, rows_per_page: usize) -> u64 {
+/// `26–50 of 1,200`.
+pub(super) fn stretch(shown: &Range<u64>, total: u64) -> String {
+    format!(
+        "{}–{} of {}",
+        number(total.min(shown.start + 1)),
+        number(total.min(shown.end)),
+        number(total)
+    )
+}
+
+fn last_offset(total: u64, rows_per_page: usize) -> u64 {
     total.saturating_sub(1) / rows_per_page as u64 * rows_per_page as u64
 }
 

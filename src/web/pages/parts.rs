@@ -6,14 +6,17 @@ use maud::{Markup, html};
 
 use super::icons::{self, Icon};
 use super::json::unescaped;
-use crate::Progress;
-use crate::admin::{Entry, Place};
+use crate::admin::{GroupInfo, GroupState, Place};
 use crate::web::Visit;
 use crate::web::format::{clip, number, relative, utc};
 use crate::web::link::Link;
+use crate::{JobRecord, Progress};
 
 pub(super) const NAME_CHARS: usize = 80;
 pub(super) const PREVIEW_CHARS: usize = 140;
+
+/// Longer arguments would not fit in a form once they are percent-encoded.
+pub(super) const MAX_ARGS_BYTES: usize = 20_000;
 
 pub(super) fn heading(title: &str, subtitle: &str, tools: Markup) -> Markup {
     html! {
@@ -60,10 +63,10 @@ pub(super) fn search_box(
 
 pub(super) fn id_box(visit: &Visit<'_>, id: &str) -> Markup {
     html! {
-        form.search.by-id action=(visit.link("/job")) role="search" {
+        form.search.by-id action=(visit.link("/find")) role="search" {
             (icons::LENS)
-            input type="search" name="id" value=(id) placeholder="Find a job by id"
-                aria-label="Find a job by id" required;
+            input type="search" name="id" value=(id) placeholder="Job id or tag"
+                aria-label="Find a job by its id or a tag" required;
         }
     }
 }
@@ -99,11 +102,19 @@ pub(super) fn sequence_link(visit: &Visit<'_>, key: &str) -> Markup {
     }
 }
 
-/// The class that a person would know the job by.
-pub(super) fn class_of(entry: &Entry) -> String {
-    match entry.job() {
-        Some(job) => clip(job.own_class(), NAME_CHARS),
-        None => "Unreadable job".to_owned(),
+pub(super) fn id_link(visit: &Visit<'_>, id: &str) -> Markup {
+    html! { a href=(visit.id_link(id)) { code { (clip(id, NAME_CHARS)) } } }
+}
+
+pub(super) fn node_link(visit: &Visit<'_>, id: &str) -> Markup {
+    html! { a href=(visit.link("/node").with("id", id)) { (clip(id, NAME_CHARS)) } }
+}
+
+/// Only a tracked job's tags have a history. Sidekiq's jobs have tags too.
+pub(super) fn tag(visit: &Visit<'_>, job: &JobRecord, tag: &str, most_chars: usize) -> Markup {
+    html! {
+        @if job.is_tracked && tag.len() <= 255 { a.tag href=(visit.tag_link(tag)) { (clip(tag, most_chars)) } }
+        @else { span.tag { (clip(tag, most_chars)) } }
     }
 }
 
@@ -113,6 +124,17 @@ pub(super) fn retry_verb(place: &Place) -> Option<&'static str> {
         Place::Queue(_) | Place::Blocked(_) => None,
         Place::Scheduled => Some("Enqueue"),
         Place::Retry | Place::Dead => Some("Retry"),
+    }
+}
+
+/// What the time of a job in this place stands for.
+pub(super) fn time_label(place: &Place) -> &'static str {
+    match place {
+        Place::Queue(_) => "Enqueued",
+        Place::Blocked(_) => "Blocked",
+        Place::Scheduled => "Due",
+        Place::Retry => "Next try",
+        Place::Dead => "Died",
     }
 }
 
@@ -140,4 +162,10 @@ pub(super) fn progress_bar(progress: &Progress) -> Markup {
             @if progress.total > 0 { " of " (number(progress.total)) } @else { " done" }
         }
     }
+}
+
+/// Every key names a group, but most have neither jobs nor settings.
+pub(super) fn group_exists(group: &GroupInfo) -> bool {
+    let has_settings = group.has_own_limit || group.has_own_rate_limit || group.weight > 1;
+    group.state != GroupState::Empty || group.busy + group.blocked > 0 || has_settings
 }

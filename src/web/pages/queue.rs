@@ -6,10 +6,11 @@ use super::frame::{self, QUEUES};
 use super::icons;
 use super::limit_forms::{LimitForms, refused};
 use super::parts::{NAME_CHARS, blank, crumb};
+use super::question::Question;
 use super::queues::{badges, figures, reason, switch};
 use crate::admin::{Place, QueueInfo, QueueState};
 use crate::web::Visit;
-use crate::web::format::{clip, counted};
+use crate::web::format::{clip, counted, number};
 use crate::web::reply::{Answer, Problem};
 
 /// It stays current above a list that holds still.
@@ -34,6 +35,9 @@ pub(super) fn head(visit: &Visit<'_>, name: &str) -> Result<Markup, Problem> {
                 }
                 @if let Some(queue) = &queue {
                     div.tools {
+                        @if queue.blocked > 0 {
+                            a.button href=(visit.place_link(&Place::blocked(name), "")) { "Blocked jobs" }
+                        }
                         a.button href=(link("/groups")) {
                             @if groups > 0 { (counted(groups, "group")) } @else { "Groups" }
                         }
@@ -87,32 +91,34 @@ fn limits(
 }
 
 pub(in crate::web) fn confirm_remove_queue(visit: &Visit<'_>) -> Answer {
-    if !visit.can_change {
-        return Err(Problem::forbidden("The dashboard is read-only."));
-    }
+    visit.check_can_change()?;
     let name = visit.params.required("name")?;
     let queue = visit.admin.queue(name)?;
     let queue = queue.ok_or_else(|| Problem::not_found("There is no such queue."))?;
     let link = |path| visit.place_link(&Place::queue(name), path);
-    let question = format!("Remove the queue “{}”?", clip(name, NAME_CHARS));
-    let choices = html! {
-        @if queue.size > 0 {
-            p { "It has " (counted(queue.size, "job")) " waiting, and must be empty first." }
+    let title = format!("Remove the queue “{}”?", clip(name, NAME_CHARS));
+    if queue.size + queue.blocked > 0 {
+        let choices = html! {
+            p {
+                "It has " (counted(queue.size, "job")) " waiting"
+                @if queue.blocked > 0 { " and " (number(queue.blocked)) " blocked" }
+                ", and must be empty first."
+            }
             div.tools {
-                a.button href=(link("")) { "Cancel" }
+                a.button href=(link("")) { "Go back" }
                 a.button.danger href=(link("/delete-all")) { "Delete its jobs" }
             }
-        } @else {
-            p {
-                "Its pause, limits and counters go with it. Its scheduled, retrying and dead jobs "
-                "stay, and its next job brings it back."
-            }
-            form.tools method="post" action=(link("/remove")) {
-                a.button href=(link("")) { "Cancel" }
-                button.primary.danger { "Remove" }
-            }
+        };
+        let content = html! { section.card.problem { (blank(icons::WARNING, &title, choices)) } };
+        return frame::page(visit, QUEUES, &title, content);
+    }
+    let text = html! {
+        p {
+            "Its pause, limits and counters go with it. Its scheduled, retrying and dead jobs "
+            "stay, and its next job brings it back."
         }
     };
-    let content = html! { section.card.problem { (blank(icons::WARNING, &question, choices)) } };
-    frame::page(visit, QUEUES, &question, content)
+    let (action, back) = (link("/remove"), link(""));
+    Question { section: QUEUES, title, text, verb: "Remove", action, fields: html! {}, back }
+        .ask(visit)
 }

@@ -54,7 +54,7 @@ pub(super) fn table(
         table.queues {
             thead { tr {
                 th { "Queue" } th { "State" }
-                @for label in ["Waiting", "Latency", "Busy", "Processed", "Failed"] {
+                @for label in ["Waiting", "Latency", "Busy", "Blocked", "Processed", "Failed"] {
                     th.number { (label) }
                 }
                 @if visit.can_change { th aria-label="Actions" {} }
@@ -84,11 +84,12 @@ pub(super) fn table(
     }
 }
 
-pub(in crate::web) fn figures(queue: &QueueInfo) -> [(&'static str, String); 5] {
+pub(in crate::web) fn figures(queue: &QueueInfo) -> [(&'static str, String); 6] {
     [
         ("Waiting", number(queue.size)),
         ("Latency", if queue.size == 0 { "–".to_owned() } else { duration(queue.latency) }),
         ("Busy", number(queue.busy)),
+        ("Blocked", number(queue.blocked)),
         ("Processed", number(queue.processed)),
         ("Failed", number(queue.failed)),
     ]

@@ -2,23 +2,23 @@
 
 use maud::html;
 
-use super::pieces::{badge, bar, batch_link, cancel_button, tally, title};
-use crate::admin::Cursor;
+use super::pieces::{badge, bar, cancel_button, tally, title};
 use crate::web::Visit;
 use crate::web::pages::frame::{self, BATCHES};
-use crate::web::pages::paging::{PAGE_ROWS, Window, last_offset};
-use crate::web::pages::parts::{blank, heading, moment};
+use crate::web::pages::paging::{self, PAGE_ROWS};
+use crate::web::pages::parts::{blank, heading, moment, no_match, search_box};
 use crate::web::reply::Answer;
 
 pub(in crate::web) fn batches(visit: &Visit<'_>) -> Answer {
-    let (total, now) = (visit.admin.batches("", Cursor::default(), 0)?.total, visit.admin.now()?);
-    let offset = visit.params.offset()?.min(last_offset(total, PAGE_ROWS));
-    let batches = visit.admin.batches("", Cursor::at(offset), PAGE_ROWS)?.entries;
-    let window = Window { offset, shown: batches.len(), total, rows_per_page: PAGE_ROWS };
+    let (text, list, now) = (visit.params.search(), visit.link(BATCHES.path), visit.admin.now()?);
+    let page = paging::read(visit, |from| visit.admin.batches(text, from, PAGE_ROWS))?;
+    let about = "Jobs that are counted together. Those with failed members come first.";
     let content = html! {
-        (heading("Batches", "Jobs that are counted together. Those under way come first.", html! {}))
+        (heading("Batches", about, search_box(visit, &list, None, "Search by name or id")))
         section.card {
-            @if batches.is_empty() {
+            @if page.entries.is_empty() && !text.is_empty() {
+                (no_match(text, &list))
+            } @else if page.entries.is_empty() {
                 (blank(BATCHES.icon, "No batches", html! {
                     p { "A batch shows here from when it is made until its record expires." }
                     pre { "reverk batch create jobs.jsonl" }
@@ -29,10 +29,10 @@ pub(in crate::web) fn batches(visit: &Visit<'_>) -> Answer {
                         th { "Batch" } th.state { "State" } th { "Progress" } th.number.when { "Made" }
                         @if visit.can_change { th.actions aria-label="Actions" {} }
                     } }
-                    tbody { @for batch in &batches {
+                    tbody { @for batch in &page.entries {
                         tr data-key=(batch.id) {
                             td.lead {
-                                a.name href=(batch_link(visit, &batch.id)) { (title(batch)) }
+                                a.name href=(visit.batch_link(&batch.id)) { (title(batch)) }
                                 @if batch.name.is_some() { code.preview { (batch.id) } }
                             }
                             td.state { (badge(batch.state.as_str())) }
@@ -44,7 +44,7 @@ pub(in crate::web) fn batches(visit: &Visit<'_>) -> Answer {
                 }
             }
         }
-        (window.pager(&visit.link("/batches")))
+        (paging::pager(&list.searching(text), &page))
     };
-    frame::live_page(visit, BATCHES, "Batches", content)
+    frame::searchable_page(visit, BATCHES, "Batches", content)
 }

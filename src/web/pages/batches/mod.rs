@@ -7,6 +7,6 @@ mod pieces;
 mod workflow;
 
 pub(in crate::web) use list::batches;
-pub(in crate::web) use one::{batch, cancel_batch, confirm_cancel_batch};
-pub(super) use workflow::relations;
+pub(in crate::web) use one::{batch, cancel_batch, confirm_cancel_batch, retry_batch};
+pub(super) use workflow::Relations;
 pub(in crate::web) use workflow::workflow;

@@ -1,25 +1,39 @@
-//! One batch, and its cancelling.
+//! One batch, and retrying or cancelling it.
 
 use maud::html;
 
-use super::pieces::{badge, bar, batch_link, cancel_button, tally, title};
-use super::workflow::relations;
-use crate::BatchStatus;
+use super::pieces::{badge, bar, cancel_button, tally, title};
+use super::workflow::Relations;
 use crate::web::Visit;
 use crate::web::format::{clip, counted, number, relative};
 use crate::web::pages::frame::{self, BATCHES};
-use crate::web::pages::icons;
-use crate::web::pages::paging::PAGE_ROWS;
-use crate::web::pages::parts::{NAME_CHARS, blank, crumb, heading};
+use crate::web::pages::paging::{PAGE_ROWS, Window};
+use crate::web::pages::parts::{self, alert, crumb, heading};
+use crate::web::pages::question::{self, Question};
 use crate::web::reply::{self, Answer, Problem};
+use crate::{BatchState, BatchStatus};
 
 pub(in crate::web) fn batch(visit: &Visit<'_>) -> Answer {
     let (batch, client, now) = (named(visit)?, visit.admin.client(), visit.admin.now()?);
-    let failures: Vec<_> =
-        client.batch_failures(&batch.id).take(PAGE_ROWS).collect::<crate::Result<_>>()?;
+    let offset = visit.params.offset()?;
+    let offset = if offset < batch.failed { offset } else { 0 };
+    let failures = client.batch_failures(&batch.id).skip(offset as usize).take(PAGE_ROWS);
+    let failures: Vec<_> = failures.collect::<crate::Result<_>>()?;
+    let window =
+        Window { offset, shown: failures.len(), total: batch.failed, rows_per_page: PAGE_ROWS };
+    let found = visit.admin.lookup(&batch.id)?;
+    let relations = found.first().map(|info| Relations::of(visit, info)).transpose()?;
     let mut about = format!("Batch {}, made {}", batch.id, relative(batch.created_at, now));
     about.extend(batch.ended_at.map(|at| format!(", complete {}", relative(at, now))));
-    let tools = html! { (badge(batch.state.as_str())) (cancel_button(visit, &batch, false)) };
+    let tools = html! {
+        (badge(batch.state.as_str()))
+        @if visit.can_change && batch.failed > 0 && batch.state != BatchState::Cancelled {
+            form #retry method="post" action=(visit.link("/batch/retry").with("id", &batch.id)) {
+                button.primary { "Retry failed members" }
+            }
+        }
+        (cancel_button(visit, &batch, false))
+    };
     let counts = [
         ("Total", batch.total),
         ("Pending", batch.pending),
@@ -30,56 +44,64 @@ pub(in crate::web) fn batch(visit: &Visit<'_>) -> Answer {
     let content = html! {
         (crumb(&visit.link("/batches"), "Batches"))
         (heading(&title(&batch), &about, tools))
-        @if let Some(reason) = &batch.error {
-            p.notice.warn { (icons::WARNING) span { "Not a success: " (clip(reason, 700)) "." } }
-        }
+        @if let Some(reason) = &batch.error { (alert("warn", &format!("Not a success: {reason}."))) }
+        @if let Some(outer) = &batch.batch { p.member { "A member of the batch " (parts::id_link(visit, outer)) "." } }
         section.card.advance { (bar(&batch)) p { (tally(&batch)) } }
         div.tiles { @for (label, count) in counts { div { span { (label) } strong { (number(count)) } } } }
-        (relations(visit, &batch.id)?)
         @if !failures.is_empty() {
-            section.card {
+            section #failures.card {
                 table.jobs {
-                    thead { tr { th { "Failed member" } th { "Error" } } }
+                    thead { tr { th.class { "Failed member" } th { "Error" } } }
                     tbody { @for member in &failures {
                         tr {
-                            td.lead { a.name href=(visit.id_link(&member.id)) { (clip(&member.id, NAME_CHARS)) } }
+                            td.lead { span.message { (parts::id_link(visit, &member.id)) } }
                             td.wide { span.message { (clip(member.error.as_deref().unwrap_or_default(), 300)) } }
                         }
                     } }
                 }
-                @if batch.failed > failures.len() as u64 {
-                    p.more { "These are the first " (failures.len()) " of " (number(batch.failed)) "." }
-                }
             }
+            (window.pager(&visit.batch_link(&batch.id)))
+        }
+        @if let Some(relations) = &relations {
+            (relations.waits_for(visit)) (relations.followers(visit)) (relations.picture(visit))
         }
     };
     frame::live_page(visit, BATCHES, &title(&batch), content)
 }
 
+pub(in crate::web) fn retry_batch(visit: &Visit<'_>) -> Answer {
+    let id = named(visit)?.id;
+    let followers = visit.admin.followers(&visit.admin.lookup(&id)?)?;
+    let retried = visit.admin.retry_batch(&id)?;
+    let back = visit.batch_link(&id).with("done", "enqueued").with("count", retried);
+    Ok(reply::see_other(&back.counting("following", if retried > 0 { followers.jobs } else { 0 })))
+}
+
 pub(in crate::web) fn confirm_cancel_batch(visit: &Visit<'_>) -> Answer {
-    if !visit.can_change {
-        return Err(Problem::forbidden("The dashboard is read-only."));
-    }
+    visit.check_can_change()?;
     let batch = named(visit)?;
-    let question = format!("Cancel the batch “{}”?", title(&batch));
-    let choices = html! {
-        p {
-            "It has " (counted(batch.pending, "pending member")) ". Those that wait will never "
-            "start, and those that run are told to stop. This cannot be undone."
-        }
-        form.tools method="post" action=(visit.link("/batch/cancel").with("id", &batch.id)) {
-            a.button href=(batch_link(visit, &batch.id)) { "Go back" }
-            button.primary.danger { "Cancel the batch" }
-        }
-    };
-    let content = html! { section.card.problem { (blank(icons::WARNING, &question, choices)) } };
-    frame::page(visit, BATCHES, &question, content)
+    Question {
+        section: BATCHES,
+        title: format!("Cancel the batch “{}”?", title(&batch)),
+        text: html! {
+            p {
+                "It has " (counted(batch.pending, "pending member")) ". Those that wait will never "
+                "start, and those that run are told to stop. This cannot be undone."
+            }
+            (question::dependants(visit.admin.followers(&visit.admin.lookup(&batch.id)?)?))
+        },
+        verb: "Cancel the batch",
+        action: visit.link("/batch/cancel").with("id", &batch.id),
+        fields: html! {},
+        back: visit.batch_link(&batch.id),
+    }
+    .ask(visit)
 }
 
 pub(in crate::web) fn cancel_batch(visit: &Visit<'_>) -> Answer {
-    let batch = named(visit)?;
-    visit.admin.client().cancel(&batch.id)?;
-    Ok(reply::see_other(&batch_link(visit, &batch.id)))
+    let id = named(visit)?.id;
+    let done = if visit.admin.client().cancel(&id)? { "batch-cancelled" } else { "job-ended" };
+    Ok(reply::see_other(&visit.batch_link(&id).with("done", done)))
 }
 
 fn named(visit: &Visit<'_>) -> Result<BatchStatus, Problem> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use maud::{Markup, html};
 
-use super::pieces::{batch_link, tone};
+use super::pieces::tone;
 use crate::JobState;
 use crate::admin::{Callback, WorkflowStep};
 use crate::web::Visit;
@@ -18,7 +18,7 @@ const LABEL_CHARS: usize = 19;
 const ID_CHARS: usize = 24;
 
 pub(super) fn step_link(visit: &Visit<'_>, step: &WorkflowStep) -> Link {
-    if step.is_batch { batch_link(visit, &step.id) } else { visit.id_link(&step.id) }
+    if step.is_batch { visit.batch_link(&step.id) } else { visit.id_link(&step.id) }
 }
 
 pub(super) fn state_of(step: &WorkflowStep) -> &'static str {

@@ -4,13 +4,8 @@ use maud::{Markup, html};
 
 use crate::web::Visit;
 use crate::web::format::{clip, number};
-use crate::web::link::Link;
 use crate::web::pages::parts::NAME_CHARS;
 use crate::{BatchState, BatchStatus};
-
-pub(super) fn batch_link(visit: &Visit<'_>, id: &str) -> Link {
-    visit.link("/batch").with("id", id)
-}
 
 pub(super) fn title(batch: &BatchStatus) -> String {
     clip(batch.name.as_ref().unwrap_or(&batch.id), NAME_CHARS)

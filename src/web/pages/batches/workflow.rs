@@ -3,14 +3,15 @@
 use maud::{Markup, html};
 
 use super::picture::{picture, state_of, step_link};
-use super::pieces::{badge, batch_link};
-use crate::admin::Workflow;
+use super::pieces::badge;
+use crate::admin::{Followers, JobInfo, Workflow, WorkflowStep};
 use crate::web::Visit;
 use crate::web::format::{clip, counted};
 use crate::web::pages::frame::{self, BATCHES};
-use crate::web::pages::paging::PAGE_ROWS;
-use crate::web::pages::parts::{NAME_CHARS, heading};
+use crate::web::pages::parts::{self, NAME_CHARS, heading};
 use crate::web::reply::{Answer, Problem};
+
+const LISTED: usize = 10;
 
 pub(in crate::web) fn workflow(visit: &Visit<'_>) -> Answer {
     let id = visit.params.required("id")?.trim();
@@ -23,45 +24,83 @@ pub(in crate::web) fn workflow(visit: &Visit<'_>) -> Answer {
     frame::live_page(visit, BATCHES, "Workflow", content)
 }
 
-/// For the page of a job or a batch. It is empty for one that stands alone.
-pub(in crate::web::pages) fn relations(visit: &Visit<'_>, id: &str) -> Result<Markup, Problem> {
-    let Some(workflow) = visit.admin.workflow(id)? else { return Ok(html! {}) };
-    let Some(own) = workflow.steps.first() else { return Ok(html! {}) };
-    Ok(html! {
-        @if let Some(batch) = &own.batch {
-            p.member { "A member of the batch " a href=(batch_link(visit, batch)) { (clip(batch, NAME_CHARS)) } "." }
-        }
-        @if !own.waits_for.is_empty() {
-            section.card {
-                table.jobs {
-                    thead { tr { th { "Waits for" } th { "State" } } }
-                    tbody { @for id in own.waits_for.iter().take(PAGE_ROWS) {
-                        tr {
-                            @match workflow.steps.iter().find(|step| step.id == *id) {
-                                Some(step) => {
-                                    td.lead {
-                                        a.name href=(step_link(visit, step)) { (clip(&step.title, NAME_CHARS)) }
-                                        code.preview { (clip(id, NAME_CHARS)) }
-                                    }
-                                    td { (badge(state_of(step))) }
-                                }
-                                None => { td.lead { code { (clip(id, NAME_CHARS)) } } td { (badge("unknown")) } }
-                            }
+/// The cards for the page of a job or a batch. They are empty for one that stands alone.
+pub(in crate::web::pages) struct Relations<'a> {
+    own: &'a JobInfo,
+    workflow: Option<Workflow>,
+    followers: Followers,
+}
+
+impl<'a> Relations<'a> {
+    pub fn of(visit: &Visit<'_>, own: &'a JobInfo) -> Result<Self, Problem> {
+        let workflow = if own.status.is_some() { visit.admin.workflow(&own.id)? } else { None };
+        Ok(Self { own, workflow, followers: visit.admin.followers(std::slice::from_ref(own))? })
+    }
+
+    pub fn waits_for(&self, visit: &Visit<'_>) -> Markup {
+        let turn =
+            self.own.status.as_ref().and_then(|status| status.sequence().zip(status.behind()));
+        let others =
+            self.own.waits_for.iter().filter(|id| turn.is_none_or(|(_, first)| first != *id));
+        html! {
+            @if !self.own.waits_for.is_empty() {
+                section #waits-for.card {
+                    header { h2 { "Waits for" } }
+                    @if let Some((key, first)) = turn {
+                        p.statement {
+                            "Its turn in the sequence " (parts::sequence_link(visit, key))
+                            ". It is now the turn of " (parts::id_link(visit, first)) "."
                         }
-                    } }
-                }
-                @if own.waits_for.len() > PAGE_ROWS {
-                    p.more { "These are the first " (PAGE_ROWS) " of " (own.waits_for.len()) "." }
+                    }
+                    (self.list(visit, &Vec::from_iter(others)))
                 }
             }
         }
-        @if workflow.steps.len() > 1 { (drawing(visit, &workflow)) }
-    })
+    }
+
+    pub fn followers(&self, visit: &Visit<'_>) -> Markup {
+        let next = self.steps().iter().filter(|step| step.after.contains(&self.own.id));
+        html! {
+            @if self.followers.jobs > 0 {
+                section #followers.card {
+                    header { h2 { "What waits for it" } span.faint { (self.followers) " in all" } }
+                    (self.list(visit, &Vec::from_iter(next.map(|step| &step.id))))
+                }
+            }
+        }
+    }
+
+    pub fn picture(&self, visit: &Visit<'_>) -> Markup {
+        html! { @if let Some(workflow) = self.workflow.as_ref().filter(|it| it.steps.len() > 1) { (drawing(visit, workflow)) } }
+    }
+
+    fn steps(&self) -> &[WorkflowStep] {
+        self.workflow.as_ref().map_or(&[], |workflow| &workflow.steps)
+    }
+
+    fn list(&self, visit: &Visit<'_>, ids: &[&String]) -> Markup {
+        html! {
+            ul.timeline {
+                @for id in ids.iter().take(LISTED) {
+                    li {
+                        @match self.steps().iter().find(|step| step.id == **id) {
+                            Some(step) => {
+                                a href=(step_link(visit, step)) { b { (clip(&step.title, NAME_CHARS)) } }
+                                (badge(state_of(step))) span { code { (clip(id, NAME_CHARS)) } }
+                            }
+                            None => (parts::id_link(visit, id)),
+                        }
+                    }
+                }
+                @if ids.len() > LISTED { li { "And more." } }
+            }
+        }
+    }
 }
 
 fn drawing(visit: &Visit<'_>, workflow: &Workflow) -> Markup {
     html! {
-        section.card {
+        section #workflow.card {
             div.workflow { (picture(visit, &workflow.steps)) }
             @if workflow.is_partial {
                 p.more { "These are the nearest " (counted(workflow.steps.len() as u64, "step")) ". Open one to see further." }

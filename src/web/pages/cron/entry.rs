@@ -10,10 +10,10 @@ use crate::web::Visit;
 use crate::web::cron_actions::no_such_entry;
 use crate::web::format::{clip, clip_lines};
 use crate::web::pages::frame::{self, CRON};
-use crate::web::pages::icons;
 use crate::web::pages::json::unescaped;
-use crate::web::pages::parts::{NAME_CHARS, alert, blank, crumb, heading, moment, queue_tag};
-use crate::web::reply::{self, Answer, Problem};
+use crate::web::pages::parts::{NAME_CHARS, alert, crumb, heading, moment, queue_tag};
+use crate::web::pages::question::Question;
+use crate::web::reply::{self, Answer};
 
 pub(in crate::web) fn cron_entry(visit: &Visit<'_>) -> Answer {
     let name = visit.params.required("name")?;
@@ -65,7 +65,7 @@ pub(in crate::web) fn cron_entry(visit: &Visit<'_>) -> Answer {
 }
 
 pub(in crate::web) fn new_cron_entry(visit: &Visit<'_>) -> Answer {
-    refuse_if_read_only(visit)?;
+    visit.check_can_change()?;
     form_page(visit, &Form::blank(), html! {})
 }
 
@@ -97,25 +97,24 @@ pub(in crate::web) fn put_cron_entry(visit: &Visit<'_>) -> Answer {
 }
 
 fn refuse(visit: &Visit<'_>, form: &Form<'_>, reason: &str) -> Answer {
-    let mut page = form_page(visit, form, alert("bad", &format!("Not saved: {reason}.")))?;
-    *page.status_mut() = StatusCode::BAD_REQUEST;
-    Ok(page)
+    let refusal = alert("bad", &format!("Not saved: {reason}."));
+    reply::with_status(StatusCode::BAD_REQUEST, form_page(visit, form, refusal))
 }
 
 pub(in crate::web) fn confirm_remove_cron_entry(visit: &Visit<'_>) -> Answer {
-    refuse_if_read_only(visit)?;
+    visit.check_can_change()?;
     let name = visit.params.required("name")?;
     visit.admin.cron_entry(name)?.ok_or_else(|| no_such_entry(name))?;
-    let question = format!("Remove the cron entry “{}”?", clip(name, NAME_CHARS));
-    let choices = html! {
-        p { "This cannot be undone. Jobs that it has enqueued stay where they are." }
-        form.tools method="post" action=(entry_link(visit, "remove", name)) {
-            a.button href=(entry_link(visit, "entry", name)) { "Cancel" }
-            button.primary.danger { "Remove" }
-        }
-    };
-    let content = html! { section.card.problem { (blank(icons::WARNING, &question, choices)) } };
-    frame::page(visit, CRON, &question, content)
+    Question {
+        section: CRON,
+        title: format!("Remove the cron entry “{}”?", clip(name, NAME_CHARS)),
+        text: html! { p { "This cannot be undone. Jobs that it has enqueued stay where they are." } },
+        verb: "Remove",
+        action: entry_link(visit, "remove", name),
+        fields: html! {},
+        back: entry_link(visit, "entry", name),
+    }
+    .ask(visit)
 }
 
 fn form_page(visit: &Visit<'_>, form: &Form<'_>, refusal: Markup) -> Answer {
@@ -127,8 +126,4 @@ fn form_page(visit: &Visit<'_>, form: &Form<'_>, refusal: Markup) -> Answer {
         (form.render(visit))
     };
     frame::page(visit, CRON, &title, content)
-}
-
-fn refuse_if_read_only(visit: &Visit<'_>) -> Result<(), Problem> {
-    visit.can_change.then_some(()).ok_or_else(|| Problem::forbidden("The dashboard is read-only."))
 }

@@ -5,11 +5,9 @@ use maud::{Markup, html};
 use crate::admin::{Admin, CronInfo};
 use crate::web::Visit;
 use crate::web::format::{bytes, clip};
+use crate::web::pages::parts::MAX_ARGS_BYTES;
 use crate::web::params::Params;
 use crate::{Cron, Error, JobOptions, NewJob, Result};
-
-/// Longer arguments would not fit in a request once they are percent-encoded.
-const MAX_ARGS_BYTES: usize = 20_000;
 
 pub(super) struct Form<'a> {
     pub is_new: bool,

@@ -53,8 +53,7 @@ pub(in crate::web) fn cron(visit: &Visit<'_>) -> Answer {
         }
         (window.pager(&list.searching(text)))
     };
-    // A search reads every entry, which is too much to do again and again.
-    (if text.is_empty() { frame::live_page } else { frame::page })(visit, CRON, "Cron", content)
+    frame::searchable_page(visit, CRON, "Cron", content)
 }
 
 /// The names of the entries that hold this text.
