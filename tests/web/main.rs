@@ -28,5 +28,6 @@ mod repairs;
 mod scale;
 mod server;
 mod site;
+mod steps;
 mod tracking;
 mod webdriver;

@@ -90,6 +90,7 @@ pub(super) fn waits_for(visit: &Visit<'_>, job: &JobInfo) -> Markup {
                 (parts::id_link(visit, id))
             }
             @if others.len() > WAITS_SHOWN { " and " (others.len() - WAITS_SHOWN) " more" }
+            @if !job.awaited_messages.is_empty() { "the message " (job.awaited_messages.join(" or ")) }
             @if let Some((key, _)) = turn {
                 @if !others.is_empty() { ", and " }
                 "its turn in " (parts::sequence_link(visit, key))

@@ -7,6 +7,7 @@ mod details;
 mod find;
 mod page;
 mod repair;
+mod steps;
 
 pub(in crate::web) use cancel::{cancel_job, confirm_cancel_job};
 pub(in crate::web) use find::{find, job_by_id, listed_job, raw_job};

@@ -6,6 +6,7 @@ use super::attempts::attempts;
 use super::cancel::can_cancel;
 use super::cards;
 use super::details::details;
+use super::steps::steps;
 use crate::admin::JobInfo;
 use crate::web::Visit;
 use crate::web::link::Link;
@@ -19,6 +20,7 @@ pub(super) fn page(visit: &Visit<'_>, job: &JobInfo, remark: Markup) -> Answer {
     let (title, now) = (title(job), visit.admin.now()?);
     let place = job.entry.as_ref().map(|entry| entry.place());
     let relations = Relations::of(visit, job)?;
+    let recorded = job.status.as_ref().map(|_| visit.admin.client().steps(&job.id)).transpose()?;
     // A job without a status may be gone by the time that its page is drawn again.
     let come_back =
         |link: Link| if job.status.is_some() { link.with("to_job", &job.id) } else { link };
@@ -45,6 +47,7 @@ pub(super) fn page(visit: &Visit<'_>, job: &JobInfo, remark: Markup) -> Answer {
                 (relations.waits_for(visit))
                 (cards::progress(job, now))
                 (cards::outcome(job))
+                (steps(visit, &recorded.unwrap_or_default(), now))
                 (cards::arguments(visit, job))
                 (attempts(visit, job, now))
                 (relations.followers(visit))
