@@ -195,6 +195,8 @@ fn an_enqueue_whose_reply_is_lost_says_so_and_stores_one_copy() {
             _ => new_task("doubtful").options(JobOptions::new().unique(Unique::by_args())),
         };
 
+        // A namespace's first job with features is sent twice, since Redis first asks for a migration.
+        redis.run(&["SET", "reverk:format", "3"]);
         let lost = proxy.drop_reply_to(containing("doubtful"), then);
         let error = client.push(job).unwrap_err();
         lost.wait_until_dropped();

@@ -31,7 +31,10 @@ fn every_key_of_every_feature_is_under_the_namespace() {
         [totals.processed, totals.scheduled, totals.retry, totals.dead, totals.busy]
     });
     wait_for_value("running jobs", 1, || admin.nodes().unwrap()[0].running.len());
-    wait_for_value("running jobs in Sidekiq's form", 1, || fleet.redis.keys("*:work").len());
+    let is_sidekiqs = |key: &&String| *key != "{app}:reverk:work";
+    wait_for_value("running jobs in Sidekiq's form", 1, || {
+        fleet.redis.keys("*:work").iter().filter(is_sidekiqs).count()
+    });
     let keys = fleet.redis.keys("*");
     assert!(keys.iter().all(|key| key.starts_with("{app}:")), "{keys:?}");
     assert_eq!(fleet.redis.zcard("{app}:dead"), 1);

@@ -181,6 +181,7 @@ fn a_node_warns_of_a_step_that_is_no_interval() {
 #[test]
 fn the_harness_serves_each_tick_that_its_clock_passes() {
     let runner = reverk::Runner::new(reverk::Config::default())
+        .queues(["default", "ticks"])
         .register(|_: Report, _| Ok(()))
         .register_untyped("Note", |_: (String,), _| Ok(()))
         .cron(report("0 */6 * * *"))

@@ -144,6 +144,10 @@ fn blocked_jobs_that_take_many_steps_all_run_and_keep_their_order() {
     let (redis, log) = (RedisServer::start(), Log::new());
     store_blocked_jobs(&redis, EACH_KIND);
     let _node = app::runner(Config::new(redis.url()), false, log.writer()).start().unwrap();
+    // The sequence takes its turns one by one, which is slow on a busy machine.
+    for jobs in (0..3 * EACH_KIND).step_by(100) {
+        wait_until("more jobs to run", || log.len() >= jobs);
+    }
     let ran = log.wait_for_len(3 * EACH_KIND + 1);
     assert_eq!(ran[0], "first");
     let turns = Vec::from_iter(ran.iter().filter_map(|label| label.strip_prefix("turn-")));
