@@ -166,6 +166,7 @@ impl Actor {
         let new = labelled(CLASS, &job.name).options(retries).with_meta("name", &job.name);
         job.options.iter().fold(new, |new, option| match option {
             Opt::Id(name) => new.id(self.id_of(name)),
+            Opt::Replace => new.replace(),
             Opt::Track => new.options(options().track()),
             Opt::TrackFor(hours) => new.options(options().track_for(*hours * HOUR)),
             Opt::Delay(hours) => new.delay(*hours * HOUR),
@@ -199,8 +200,11 @@ impl Actor {
                 .map(|error| if is_knock_on(&error) { "another failed" } else { error });
             let (result, behind) =
                 (status.result_json(), status.behind().map(|id| self.with_names(id)));
+            // Redis knows of a crashed attempt only if it ran for long enough to be published.
+            let attempts = status.attempts().iter().filter(|it| it.took.is_some());
+            let attempts = Vec::from_iter(attempts.map(|it| (it.number, it.state, &it.error)));
             let mut line = format!(
-                "{name} is {}, error {error:?}, result {result:?}, behind {behind:?}",
+                "{name} is {}, error {error:?}, result {result:?}, behind {behind:?}, attempts {attempts:?}",
                 status.state()
             );
             for step in client.steps(&id).unwrap() {

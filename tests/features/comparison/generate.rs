@@ -16,6 +16,7 @@ pub fn generate(seed: u64) -> Program {
         after: leaning() + 10,
         batch: leaning() * 3 / 2,
         durable: leaning() * 3 / 2,
+        replace: if seed % 4 == 3 { 30 } else { 0 },
     };
     let (tracked, batches, mortal) = Default::default();
     let mut generator = Generator { rng, is_bulk, leanings, names: 0, tracked, batches, mortal };
@@ -31,6 +32,7 @@ struct Leanings {
     after: u8,
     batch: u8,
     durable: u8,
+    replace: u8,
 }
 
 struct Generator {
@@ -121,6 +123,10 @@ impl Generator {
         }
         let jobs = Vec::from_iter(self.tracked.iter().filter(|it| it.starts_with('j')).cloned());
         let tracking = match self.rng.u8(..100) {
+            roll if roll < self.leanings.replace && !jobs.is_empty() => {
+                job.options.push(Opt::Replace);
+                recent(&mut self.rng, &jobs).map(Opt::Id)
+            }
             0..45 => Some(Opt::Id(job.name.clone())),
             45..53 => recent(&mut self.rng, &jobs).map(Opt::Id),
             53..60 => Some(Opt::Track),

@@ -38,6 +38,7 @@ pub struct Job {
 #[derive(Clone, Debug)]
 pub enum Opt {
     Id(String),
+    Replace,
     Track,
     TrackFor(u32),
     Delay(u32),

@@ -6,6 +6,10 @@ use super::program::{Act, Job, Opt, values};
 use super::trial::Verdict;
 
 pub fn check(actor: &Actor) -> Verdict {
+    // A replacement takes over links that its own options do not show.
+    if actor.jobs.values().any(|job| job.has(|it| matches!(it, Opt::Replace))) {
+        return Ok(());
+    }
     let facts = actor.facts.all();
     for (index, fact) in facts.iter().enumerate() {
         let Fact::Called { name, .. } = fact else { continue };
