@@ -5,7 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::stored_data::stored_by;
-use crate::support::{Node, Port, Proxy, RedisServer, Then, containing, wait_for};
+use crate::support::{
+    Node, Port, Proxy, RedisServer, Then, containing, define_custom_node, wait_for,
+};
 use crate::versions::Version;
 
 pub fn reverk(redis: &RedisServer, command: &str) -> Node {
@@ -94,9 +96,10 @@ fn reports_keep_their_fields() {
 
 #[test]
 fn nodes_and_cron_keep_their_fields() {
+    define_custom_node(crate::peer::run);
     let redis = RedisServer::start();
     Version::Released.run(&redis, "push Hold a");
-    let node = Version::Released.peer(&redis, "work cron").threads(2).id("n").spawn();
+    let node = Version::Current.peer(&redis, "work cron").threads(2).id("n").spawn();
     let nodes = wait_for("the node's report", || {
         Some(json_of(&redis, "nodes")).filter(|nodes| nodes.to_string().contains("halfway"))
     });

@@ -53,7 +53,7 @@ fn a_repeated_call_that_finds_nothing_to_write_still_waits_for_the_replica() {
     let (primary, replica) = replicated();
     let config = Config::new(primary.url()).namespace("{app}").timeout(Duration::from_millis(700));
     let client = || Client::new(config.clone().wait_replicas(1)).unwrap();
-    client().push(job("Tracked").id("doomed")).unwrap();
+    wait_until("the first job", || client().push(job("Tracked").id("doomed")).is_ok());
     let calls: [fn(Client) -> reverk::Result<()>; 3] = [
         |client| client.push(unique(job("Once"), Unique::by_args())).map(drop),
         |client| client.push(job("Named").id("chosen")).map(drop),
