@@ -14,7 +14,7 @@ impl Admin {
     ///
     /// One that is tracked or blocked is found at once. For any other, this goes through every place and
     /// node, and finds several jobs if a producer has used the id more than once.
-    pub fn lookup(&self, id: &str) -> Result<Vec<JobInfo>> {
+    pub fn find_all(&self, id: &str) -> Result<Vec<JobInfo>> {
         let record = match self.covers_first_shard() {
             true => {
                 store::records(&mut self.store.pooled(), &[id.to_owned()], true)?.swap_remove(0)
@@ -38,7 +38,7 @@ impl Admin {
 
     /// The waiting or dead job with this [id](Entry::id), or the first of several.
     pub fn find(&self, id: &str) -> Result<Option<Entry>> {
-        let mut found = self.lookup(id)?;
+        let mut found = self.find_all(id)?;
         // A job in a long list, or a dead one whose id has passed to another, takes a search.
         if found.first().is_some_and(|job| job.entry.is_none() && job.status.is_some()) {
             found = self.search(id, u64::MAX)?;

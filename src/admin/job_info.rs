@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::job::{JobRecord, JobState, Status, Stored};
 use crate::store::admin::{self as store, Record};
 
-/// All that is known of a job, from [`Admin::lookup`].
+/// All that is known of a job, from [`Admin::find_all`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct JobInfo {

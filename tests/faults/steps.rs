@@ -187,7 +187,12 @@ fn the_harness_crashes_between_steps_without_making_poison_and_stops_at_the_limi
     let ran = Log::new();
     let log = ran.clone();
     let handler = move |(count,): (u32,), context: &Context| {
-        (0..count).try_for_each(|number| context.step("step", || Ok(log.push(number))))
+        (0..count).try_for_each(|number| {
+            context.step("step", || {
+                log.push(number);
+                Ok(())
+            })
+        })
     };
     let harness =
         Harness::new(Runner::new(Config::default()).register_untyped("Count", handler)).unwrap();

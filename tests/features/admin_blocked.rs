@@ -24,7 +24,7 @@ fn counts(fleet: &Fleet) -> (u64, u64) {
 }
 
 fn only(fleet: &Fleet, id: &str) -> JobInfo {
-    let [job] = fleet.admin.lookup(id).unwrap().try_into().unwrap();
+    let [job] = fleet.admin.find_all(id).unwrap().try_into().unwrap();
     job
 }
 
@@ -129,7 +129,7 @@ fn one_lookup_tells_of_a_job_in_every_state() {
     let member = only(&fleet, &member);
     assert_eq!((member.batch.as_deref(), &*member.waits_for[0]), (Some(batch.id()), batch.id()));
     assert!(only(&fleet, batch.id()).is_batch);
-    let running = wait_for("the report", || fleet.admin.lookup("plain").unwrap().pop());
+    let running = wait_for("the report", || fleet.admin.find_all("plain").unwrap().pop());
     assert_eq!((running.state, error_of(&running.job.unwrap())), (JobState::Running, "earlier"));
     assert!(fleet.admin.delete(&only(&fleet, "grouped").entry.unwrap()).unwrap());
     assert!(fleet.admin.retry_now(&only(&fleet, "dead").entry.unwrap()).unwrap());

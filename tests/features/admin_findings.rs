@@ -66,7 +66,7 @@ fn jobs_that_are_kept_for_what_has_left_dead_are_found_and_let_go() {
     let batch = fleet.client.batch().on_success(note("success").id("success"));
     batch.push_all([doomed("member")]).unwrap();
     let _node = fleet.runner().start().unwrap();
-    let kept = || ["second", "success"].map(|id| fleet.admin.lookup(id).unwrap()[0].is_kept);
+    let kept = || ["second", "success"].map(|id| fleet.admin.find_all(id).unwrap()[0].is_kept);
     wait_for_value("the kept jobs", [true; 2], kept);
     assert_eq!(found(&fleet, "stranded"), []);
 

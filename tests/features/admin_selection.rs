@@ -190,7 +190,7 @@ fn jobs_with_one_id_are_each_their_own_job() {
     assert_eq!(get().unwrap().raw(), twin(1).as_bytes());
     assert!(fleet.admin.delete(&get().unwrap()).unwrap() && get().is_none());
 
-    assert_eq!(fleet.admin.lookup("same").unwrap().len(), 1198);
+    assert_eq!(fleet.admin.find_all("same").unwrap().len(), 1198);
     assert_eq!(fleet.admin.retry_all(&Place::Scheduled).unwrap(), 1198);
     assert_eq!(fleet.redis.llen("queue:default"), 1198);
 }
@@ -240,7 +240,7 @@ fn an_id_is_found_among_many_queues_in_few_steps() {
         fleet.calls("evalsha") - before
     };
     let listing = steps_in(&|| drop(fleet.admin.queues().unwrap()));
-    let finding = steps_in(&|| match &fleet.admin.lookup("j1999").unwrap()[..] {
+    let finding = steps_in(&|| match &fleet.admin.find_all("j1999").unwrap()[..] {
         [JobInfo { entry: Some(entry), .. }] => assert_eq!(entry.place(), &Place::queue("q1999")),
         other => panic!("{other:?}"),
     });

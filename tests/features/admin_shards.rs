@@ -178,7 +178,7 @@ fn a_change_takes_what_was_counted_on_each_shard_and_no_newcomer() {
         assert_eq!(shards.listed(place), ["new0", "new1", "new2", "new3"]);
     }
     assert_eq!(shards.listed(&queue), ["new0", "old0", "new1", "old1", "new2", "old2", "new3"]);
-    let [JobInfo { entry: Some(found), .. }] = &shards.admin.lookup("old2").unwrap()[..] else {
+    let [JobInfo { entry: Some(found), .. }] = &shards.admin.find_all("old2").unwrap()[..] else {
         panic!()
     };
     assert_eq!((found.place(), found.shard()), (&queue, 2));

@@ -120,7 +120,7 @@ fn blocked_jobs_can_be_listed_found_and_cleared() {
     let args = page.entries.iter().map(|info| &*info.job.as_ref().unwrap().args_json);
     assert_eq!(Vec::from_iter(args), [r#"["first"]"#, r#"["blocked"]"#]);
     assert_eq!(page.after, Some(Cursor::at(2)));
-    assert_eq!(fleet.admin.lookup(blocked.id()).unwrap()[0].waits_for, [first.id()]);
+    assert_eq!(fleet.admin.find_all(blocked.id()).unwrap()[0].waits_for, [first.id()]);
 
     assert_eq!(fleet.admin.clear_sequence("k", fleet.admin.now().unwrap()).unwrap(), 701);
     assert_eq!(fleet.client.status("0").unwrap().unwrap().state(), JobState::Cancelled);

@@ -41,7 +41,10 @@ fn a_member_that_sidekiq_retries_mends_its_batch_its_workflow_and_its_sequence()
     ruby(&fleet.redis, "Sidekiq::DeadSet.new.retry_all; nil");
     assert_eq!(stranded(&fleet), []);
     let log = fleet.started.clone();
-    let mended = move |(label,): (String,), _: &reverk::Context| Ok(log.push(label));
+    let mended = move |(label,): (String,), _: &reverk::Context| {
+        log.push(label);
+        Ok(())
+    };
     let runner = reverk::Runner::new(fleet.config()).register_untyped("Fail", mended.clone());
     let _node = runner.register_untyped("Note", mended).start().unwrap();
 

@@ -151,7 +151,7 @@ pub fn show(admin: &Admin, out: &Output, id: &str) -> Result {
     let (batch, client) = (find(admin, id)?, admin.client());
     let failures: Vec<_> =
         client.batch_failures(id).take(FAILURES_SHOWN).collect::<reverk::Result<_>>()?;
-    let waits_for = admin.lookup(id)?.pop().map(|batch| batch.waits_for).unwrap_or_default();
+    let waits_for = admin.find_all(id)?.pop().map(|batch| batch.waits_for).unwrap_or_default();
     if out.is_json {
         let mut json = batch_json(&batch);
         let failures =
@@ -263,7 +263,7 @@ fn retry(admin: &Admin, out: &Output, id: &str) -> Result {
 
 fn cancel(admin: &Admin, out: &Output, id: &str) -> Result {
     let was_complete = find(admin, id)?.ended_at.is_some();
-    let followers = admin.followers(&admin.lookup(id)?)?;
+    let followers = admin.followers(&admin.find_all(id)?)?;
     admin.client().cancel(id).map_err(Failure::of_write)?;
     if followers.jobs > 0 && !was_complete {
         terminal::note(format!("The cancel reaches {followers} that waited for it."));

@@ -11,9 +11,11 @@ use crate::error::Result;
 
 const SWEEP_AT: usize = 256;
 
+type Ids = Arc<[String]>;
+
 /// The ids that are cancelled, for jobs that are taken up before this moment.
 #[derive(Default)]
-struct Answer(Mutex<Option<(Result<Arc<[String]>>, Instant)>>);
+struct Answer(Mutex<Option<(Result<Ids>, Instant)>>);
 
 #[derive(Default)]
 pub(crate) struct Cancels {
@@ -58,7 +60,7 @@ impl Cancels {
 }
 
 impl Answer {
-    fn get(&self, client: &Client, id: Option<&str>, started: Instant) -> Result<Arc<[String]>> {
+    fn get(&self, client: &Client, id: Option<&str>, started: Instant) -> Result<Ids> {
         // Held while Redis is asked, so that one thread asks for all.
         let mut answer = self.0.lock();
         if let Some((ids, until)) = &*answer

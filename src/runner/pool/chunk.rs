@@ -15,6 +15,9 @@ use super::slot::{FetchedJob, WorkerSlot};
 use crate::error::Result;
 use crate::job::{Chunks, Ending, Fate, JobError};
 
+/// How each job of a chunk ended, and its run if it had one.
+type Endings = Vec<(Ending, Option<Run>)>;
+
 impl Executor {
     /// If the job may share a call with others, its handler's number and limits.
     ///
@@ -33,7 +36,7 @@ impl Executor {
         slot: &WorkerSlot,
         holder: &dyn Holder,
         started: Instant,
-    ) -> Result<Option<Vec<(Ending, Option<Run>)>>> {
+    ) -> Result<Option<Endings>> {
         let mut prepared = Vec::with_capacity(jobs.len());
         for job in jobs {
             prepared.push(self.prepare(job, shard, holder, started)?);

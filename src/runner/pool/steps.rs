@@ -254,6 +254,7 @@ impl Child {
 
 impl Message {
     /// The name under which it was sent.
+    #[expect(clippy::misnamed_getters, reason = "the step's own name is that of the wait")]
     pub fn name(&self) -> &str {
         &self.0.subject
     }

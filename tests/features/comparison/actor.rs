@@ -123,7 +123,7 @@ impl Actor {
             context.checkpoint(&calls).unwrap();
         }
         Some(match act {
-            None => Ok(context.set_result(&name).unwrap()),
+            None => context.set_result(&name).map_err(JobError::from),
             Some(Act::Fail) => Err(JobError::retry("it failed")),
             Some(Act::Die) => Err(JobError::dead("it died")),
             Some(Act::Discard) => Err(JobError::discard("it gave up")),

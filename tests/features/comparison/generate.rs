@@ -77,7 +77,7 @@ impl Generator {
 
     fn batch_with_members(&mut self) -> Vec<Step> {
         let mut batch = self.named("B");
-        self.add_links(&mut batch, 40);
+        self.add_links(&mut batch, 65);
         for role in [Opt::OnComplete, Opt::OnSuccess] {
             if self.chance(55) {
                 let mut callback = self.named("c");
@@ -101,7 +101,7 @@ impl Generator {
         let members = (0..self.rng.usize(..4)).map(|_| self.job(Some(name.clone()))).collect();
         self.tracked.push(name.clone());
         self.batches.push(name.clone());
-        let close = self.chance(55).then_some(Step::Close(name));
+        let close = self.chance(45).then_some(Step::Close(name));
         [Step::Open(batch), Step::Push(members)].into_iter().chain(close).collect()
     }
 

@@ -163,7 +163,7 @@ impl<'a> OnRedis<'a> {
         ]) {
             let job = self
                 .admin
-                .lookup(&id)
+                .find_all(&id)
                 .unwrap()
                 .pop()
                 .filter(|it| it.state == JobState::Blocked)

@@ -42,7 +42,12 @@ fn script(orders: &str) -> NewJob {
 
 fn obey(order: &str, context: &Context, log: &Log<String>) -> JobResult {
     let (verb, rest) = order.split_once(' ').unwrap_or((order, ""));
-    let say = |text: String| context.step("say", || Ok(log.push(text)));
+    let say = |text: String| {
+        context.step("say", || {
+            log.push(text);
+            Ok(())
+        })
+    };
     let child = || script(&rest.replace("; ", ", ")).options(options().retries(0));
     let once = |outcome: fn() -> JobResult| {
         context.step_at_most_once("charge", || {
@@ -57,7 +62,10 @@ fn obey(order: &str, context: &Context, log: &Log<String>) -> JobResult {
             false => Ok(()),
         }),
         "sleep" => context.suspend("nap", HOUR),
-        "ignore" => Ok(rest.split("; ").for_each(|order| drop(obey(order, context, log)))),
+        "ignore" => {
+            rest.split("; ").for_each(|order| drop(obey(order, context, log)));
+            Ok(())
+        }
         "get" => say(format!("{rest} {:?}", context.receive::<u32>(rest, HOUR)?)),
         "any" => {
             let message = context.receive_any("either", &["yes", "no"], HOUR)?.unwrap();

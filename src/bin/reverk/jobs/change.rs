@@ -126,7 +126,7 @@ pub(super) fn find(admin: &Admin, change: Change, id: &str) -> Result<Entry> {
         let mut found =
             in_sets.map(|entry| entry.map(JobInfo::from)).collect::<reverk::Result<Vec<_>>>()?;
         if found.is_empty() {
-            found = admin.lookup(id)?;
+            found = admin.find_all(id)?;
         }
         // A lookup does not search a long queue for a tracked job.
         let is_deep = found.iter().any(|job| job.entry.is_none() && job.status.is_some());

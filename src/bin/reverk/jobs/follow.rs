@@ -61,7 +61,7 @@ pub fn cancel(admin: &Admin, out: &Output, CancelArgs { ids }: CancelArgs) -> Re
     for id in ids.iter().map(|id| id.trim()) {
         let is_tracked = client.status(id)?.is_some();
         let followers =
-            admin.followers(&if is_tracked { admin.lookup(id)? } else { Vec::new() })?;
+            admin.followers(&if is_tracked { admin.find_all(id)? } else { Vec::new() })?;
         let was_live = match client.cancel(id) {
             Err(error) if error.kind() == ErrorKind::UnknownJob => {
                 tally.unknown.push(id);

@@ -40,7 +40,7 @@ struct Shown<'a> {
 type Field = (&'static str, Option<String>);
 
 pub fn show(admin: &Admin, out: &Output, ShowArgs { id, raw }: ShowArgs) -> Result {
-    let (id, found) = (id.trim(), by_id::find(&id, |id| admin.lookup(id))?);
+    let (id, found) = (id.trim(), by_id::find(&id, |id| admin.find_all(id))?);
     let Some(info) = found.first() else { return Err(by_id::not_waiting(id, None)) };
     if found.len() > 1 {
         terminal::warn(format!("{} jobs have this id. This is the first of:", found.len()));

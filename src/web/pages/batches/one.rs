@@ -21,7 +21,7 @@ pub(in crate::web) fn batch(visit: &Visit<'_>) -> Answer {
     let failures: Vec<_> = failures.collect::<crate::Result<_>>()?;
     let window =
         Window { offset, shown: failures.len(), total: batch.failed, rows_per_page: PAGE_ROWS };
-    let found = visit.admin.lookup(&batch.id)?;
+    let found = visit.admin.find_all(&batch.id)?;
     let relations = found.first().map(|info| Relations::of(visit, info)).transpose()?;
     let mut about = format!("Batch {}, made {}", batch.id, relative(batch.created_at, now));
     about.extend(batch.ended_at.map(|at| format!(", complete {}", relative(at, now))));
@@ -71,7 +71,7 @@ pub(in crate::web) fn batch(visit: &Visit<'_>) -> Answer {
 
 pub(in crate::web) fn retry_batch(visit: &Visit<'_>) -> Answer {
     let id = named(visit)?.id;
-    let followers = visit.admin.followers(&visit.admin.lookup(&id)?)?;
+    let followers = visit.admin.followers(&visit.admin.find_all(&id)?)?;
     let retried = visit.admin.retry_batch(&id)?;
     let back = visit.batch_link(&id).with("done", "enqueued").with("count", retried);
     Ok(reply::see_other(&back.counting("following", if retried > 0 { followers.jobs } else { 0 })))
@@ -88,7 +88,7 @@ pub(in crate::web) fn confirm_cancel_batch(visit: &Visit<'_>) -> Answer {
                 "It has " (counted(batch.pending, "pending member")) ". Those that wait will never "
                 "start, and those that run are told to stop. This cannot be undone."
             }
-            (question::dependants(visit.admin.followers(&visit.admin.lookup(&batch.id)?)?))
+            (question::dependants(visit.admin.followers(&visit.admin.find_all(&batch.id)?)?))
         },
         verb: "Cancel the batch",
         action: visit.link("/batch/cancel").with("id", &batch.id),

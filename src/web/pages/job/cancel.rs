@@ -19,7 +19,7 @@ pub(super) fn can_cancel(job: &JobInfo) -> bool {
 
 pub(in crate::web) fn confirm_cancel_job(visit: &Visit<'_>) -> Answer {
     let id = visit.params.required("id")?;
-    let found = visit.admin.lookup(id)?;
+    let found = visit.admin.find_all(id)?;
     let Some(job) = found.iter().find(|job| can_cancel(job)) else {
         return Ok(reply::see_other(&visit.id_link(id)));
     };

@@ -70,7 +70,7 @@ fn show(visit: &Visit<'_>, id: &str, listed_in: Option<&Place>) -> Answer {
             (alert("warn", "The job is no longer as it was listed. This is what has its id now."))
         }
     };
-    match &visit.admin.lookup(id)?[..] {
+    match &visit.admin.find_all(id)?[..] {
         [] => nowhere(visit, section, id, listed_in),
         [batch] if batch.is_batch => Ok(reply::see_other(&visit.batch_link(id))),
         [job] => page(visit, job, remark),
