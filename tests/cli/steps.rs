@@ -22,6 +22,7 @@ fn a_waiting_job_shows_its_steps_and_is_woken_by_a_message() {
     let steps = &json_of(&redis, &["show", "order"])["steps"];
     assert_eq!((&steps[0]["name"], &steps[2]["state"]), (&json!("first"), &json!("pending")));
     assert_eq!(json_of(&redis, &["stats"])["blocked"], 1);
+    reverk(&redis, &["export", "blocked"]).ok().notes("left out the steps and messages of 1 job");
 
     reverk(&redis, &["send", "order", "go", "yes"]).fails(2, "not JSON");
     reverk(&redis, &["send", "nobody", "go"]).fails(3, "has no status");

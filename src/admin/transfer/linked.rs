@@ -6,12 +6,13 @@ use crate::admin::{Admin, Entry, Filter, Place};
 use crate::error::{Error, Result};
 use crate::job::{BatchMember, BatchState, Extras, JobState, Stored};
 use crate::store::admin::{self as store, Found, Links, Record};
-use crate::store::features::batch;
+use crate::store::features::{batch, step};
 use crate::store::lifecycle::read_cancels;
 use crate::store::transfer::{self, Details, End, LINE_MEMBERS, Line, Member, Phase};
 
 /// A longer chain of lines that each need another first is cut, and counted as missing.
 const MOST_DEPTH: usize = 200;
+const STEP_IDS: usize = 500;
 const LINE_BYTES: usize = 512 << 10;
 
 /// What [`Admin::export`] wrote.
@@ -26,6 +27,8 @@ pub struct Exported {
     /// Members of their batches that the export lacks. An import that makes the batches counts them as
     /// cancelled.
     pub missing_members: u64,
+    /// Jobs whose steps and messages the export lacks. Where they are imported, they run every step again.
+    pub restarting_jobs: u64,
 }
 
 pub(super) struct Writer<'a, E> {
@@ -42,6 +45,8 @@ pub(super) struct Writer<'a, E> {
     wanted: HashSet<String>,
     open: BTreeMap<String, OpenBatch>,
     depth: usize,
+    /// The tracked jobs that have yet to be checked for steps.
+    tracked: Vec<String>,
 }
 
 struct OpenBatch {
@@ -61,8 +66,20 @@ impl<'a, E: From<Error>> Writer<'a, E> {
         is_linked: bool,
         write: &'a mut dyn FnMut(&str) -> Result<(), E>,
     ) -> Self {
-        let (exported, has_cancels, seen, wanted, open, depth) = Default::default();
-        Self { admin, filter, is_linked, write, exported, has_cancels, seen, wanted, open, depth }
+        let (exported, has_cancels, seen, wanted, open, depth, tracked) = Default::default();
+        Self {
+            admin,
+            filter,
+            is_linked,
+            write,
+            exported,
+            has_cancels,
+            seen,
+            wanted,
+            open,
+            depth,
+            tracked,
+        }
     }
 
     /// A job that waits for no other.
@@ -89,7 +106,15 @@ impl<'a, E: From<Error>> Writer<'a, E> {
         while let Some((id, open)) = self.open.pop_first() {
             self.close(id, open)?;
         }
+        self.count_restarting()?;
         Ok(self.exported)
+    }
+
+    fn count_restarting(&mut self) -> Result<()> {
+        let ids = std::mem::take(&mut self.tracked);
+        self.exported.restarting_jobs +=
+            step::count_with_steps(&mut self.admin.store.pooled(), &ids)?;
+        Ok(())
     }
 
     fn line(&mut self, line: &Line) -> Result<(), E> {
@@ -115,6 +140,10 @@ impl<'a, E: From<Error>> Writer<'a, E> {
         }
         (self.write)(&entry.to_line(due, |id| links.contains(id)))?;
         self.exported.jobs += 1;
+        self.tracked.extend(extras.track.then(|| entry.id()));
+        if self.tracked.len() == STEP_IDS {
+            self.count_restarting()?;
+        }
 
         // A callback that has the turn in a sequence takes it again only once its batch is closed.
         let has_turn = extras.sequence.is_some() && !matches!(entry.place(), Place::Blocked(_));

@@ -129,3 +129,9 @@ fn step_that_stands(step: &Step, standing: Option<String>) -> Result<Step> {
 fn lost() -> Error {
     Error::new(ErrorKind::Superseded, "the job has passed to another run, and has ended there")
 }
+
+/// How many of these jobs have steps or messages.
+pub(crate) fn count_with_steps(link: &mut Link, ids: &[String]) -> Result<u64> {
+    let keys = Vec::from_iter(ids.iter().map(|id| link.key(&format!("reverk:steps:{id}"))));
+    if keys.is_empty() { Ok(0) } else { link.read(redis::cmd("EXISTS").arg(&keys)) }
+}
