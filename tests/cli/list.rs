@@ -62,7 +62,7 @@ fn show_gives_every_field() {
         "failed_at": 1_700_000_000.0, "due_at": 4_102_444_800.5, "died_at": null, "meta": {},
         "unreadable": null, "wrapped_args": null, "tags": [], "backtrace": [],
         "attempt": null, "node": null, "ended_at": null, "is_cancelling": false, "progress": null,
-        "result": null, "sequence": null, "behind": null,
+        "result": null, "sequence": null, "behind": null, "attempts": [], "steps": [],
     });
     assert_eq!(json_of(&redis, &["show", "a1"]), expected);
     let shown = reverk(&redis, &["show", "a1"]).ok().prints("Due 2100-01-01 00:00:00 UTC (in ");

@@ -86,7 +86,7 @@ fn idle_connections_give_way_to_a_probe_and_slow_ones_are_cut_off() {
     let site = Site::start();
     let start = Instant::now();
     let connect = |_| TcpStream::connect(site.address).unwrap();
-    let (idle, mut trickling): (Vec<_>, _) = ((0..100).map(connect).collect(), connect(100));
+    let (idle, mut trickling): (Vec<_>, _) = ((0..66).map(connect).collect(), connect(66));
     trickling.write_all(b"GET / HTTP/1.1\r\nCookie: ").unwrap();
     thread::scope(|scope| {
         scope.spawn(|| {

@@ -59,7 +59,10 @@ def restate_rate(callers: int, steps: int, seconds: float) -> Figures:
 
 
 def wake_up(jobs: int) -> Figures:
-    with private_redis() as redis, Process([build.HARNESS, "wake", jobs], REDIS_URL=redis.url) as node:
+    with (
+        private_redis() as redis,
+        Process([build.HARNESS, "wake", jobs], REDIS_URL=redis.url) as node,
+    ):
         node.finish()
         return {f"wake_{name}": ms for name, ms in percentiles(waits_us([node], jobs)).items()}
 
