@@ -41,7 +41,9 @@ WITH_LOOPBACK = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 # An idle node looks only at `schedule`, so copies there stand for the rest of the million.
 COPY_SLEEPER = """
 local job, due = unpack(redis.call('ZRANGE', 'schedule', 0, 0, 'WITHSCORES'))
-for _ = 1, ARGV[1] do redis.call('ZADD', 'schedule', due + math.random() * 3600, job .. ARGV[2] .. _) end
+for n = 1, ARGV[1] do
+  redis.call('ZADD', 'schedule', due + math.random() * 3600, job .. ARGV[2] .. n)
+end
 """
 
 
@@ -104,7 +106,10 @@ def cases(scale: Scale) -> Iterator[Case]:
 
 
 def _times(case: str, other: str) -> Callable[[dict[str, Figures]], float]:
-    return ratio(figure(case, "steps_per_s"), figure(other, "steps_per_s"))
+    times: Callable[[dict[str, Figures]], float] = ratio(
+        figure(case, "steps_per_s"), figure(other, "steps_per_s")
+    )
+    return times
 
 
 TARGETS = [
