@@ -371,3 +371,14 @@ fn trimming_gets_past_more_spared_jobs_than_one_script_looks_at() {
     }
     assert_eq!(fleet.redis.zcard("dead"), 251);
 }
+
+#[test]
+fn a_member_is_counted_although_another_job_has_chosen_its_id() {
+    let fleet = Fleet::start();
+    let id = batch_of(&fleet, [note("member")]);
+    let member = fleet.entries(&Place::queue("default"))[0].id();
+    fleet.push(on("nowhere", note("other")).id(&member));
+    let _node = fleet.runner().start().unwrap();
+    assert_eq!(wait_until_complete(&fleet, &id).succeeded, 1);
+    assert_eq!(state(&fleet, &member), JobState::Enqueued);
+}

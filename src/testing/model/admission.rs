@@ -21,9 +21,11 @@ impl State {
         {
             return Ok(vec![None]);
         }
+        let first = self.records.len();
         let holders = self.all_or_none(|state| {
             jobs.iter().map(|job| state.admit(job)).collect::<Result<Vec<_>>>()
         })?;
+        (first..self.records.len()).for_each(|key| self.supersede_failed_member(key));
         let receipt = |(job, holder): (_, Option<Key>)| self.meet_duplicate(job, holder?);
         let receipts = jobs.iter().zip(holders).map(receipt).collect();
         self.review_all();

@@ -75,6 +75,26 @@ impl State {
         Ok(())
     }
 
+    /// A member that is made again under the id of one that failed takes that one's place.
+    pub(super) fn supersede_failed_member(&mut self, key: Key) {
+        let is_live = |parent: &Key| !self[*parent].is_unwanted() && !self[*parent].is_kept();
+        let Some(parent) = self[key].parent.filter(is_live) else { return };
+        let id = self[key].status.id.clone();
+        let batch = self[parent].batch.get_or_insert_default();
+        let Some(failed) = batch.failed.iter().position(|member| member.id == id) else { return };
+        batch.failed.remove(failed);
+        let members = batch.members.clone();
+        let has_failed = |old: &Key| {
+            let has_ended_badly =
+                matches!(self[*old].counted_as, Some(JobState::Dead | JobState::Discarded));
+            has_ended_badly && self[*old].status.id == id
+        };
+        if let Some(old) = members.into_iter().find(has_failed) {
+            self[old].parent = None;
+            self[parent].batch.get_or_insert_default().members.remove(&old);
+        }
+    }
+
     pub(super) fn member_condition(&self, key: Key) -> Condition {
         let ruling = match self[key].parent {
             Some(parent) if self.is_called_off(parent) => Ruling::Drop,

@@ -72,7 +72,7 @@ impl Generator {
     }
 
     fn push(&mut self) -> Step {
-        Step::Push((0..self.rng.usize(1..4)).map(|_| self.job(None)).collect())
+        push_of((0..self.rng.usize(1..4)).map(|_| self.job(None)).collect())
     }
 
     fn batch_with_members(&mut self) -> Vec<Step> {
@@ -102,7 +102,7 @@ impl Generator {
         self.tracked.push(name.clone());
         self.batches.push(name.clone());
         let close = self.chance(45).then_some(Step::Close(name));
-        [Step::Open(batch), Step::Push(members)].into_iter().chain(close).collect()
+        [Step::Open(batch), push_of(members)].into_iter().chain(close).collect()
     }
 
     fn job(&mut self, batch: Option<String>) -> Job {
@@ -224,6 +224,13 @@ impl Generator {
     fn chance(&mut self, percent: u8) -> bool {
         self.rng.u8(..100) < percent
     }
+}
+
+/// A job that replaces another is a step of its own. Were it refused after a step with jobs whose ids
+/// reverk has chosen, the program would not learn those ids.
+fn push_of(mut jobs: Vec<Job>) -> Step {
+    jobs.sort_by_key(|job| !job.has(|option| matches!(option, Opt::Replace)));
+    Step::Push(jobs)
 }
 
 /// One of the last few names, which are the likeliest to be still in play.

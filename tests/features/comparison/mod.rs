@@ -37,7 +37,7 @@ fn random_programs_do_the_same_on_redis_as_in_the_harness() {
     let work = || {
         let fails = |seed| Some((seed, try_program(&redis, &generate(seed)).err()?));
         if let Some((seed, fault)) = std::iter::from_fn(next_seed).find_map(fails) {
-            eprintln!("seed {seed} fails, and is being shrunk: {fault}");
+            eprintln!("seed {seed} fails, and is being shrunk: {}{fault}", generate(seed));
             let (program, fault) = shrink(&redis, generate(seed), fault);
             eprintln!("seed {seed}, {program}{fault}\n");
             failed.push(seed);

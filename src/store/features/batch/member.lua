@@ -64,6 +64,11 @@ function member.check(list) for_each_batch(list, tally.check) end
 
 function member.admit(list)
   for_each_batch(list, function(batch, members)
+    -- A member that is made again under the id of one that failed takes that one's place.
+    local has_failures = jobs.in_use.may_have_record and call('EXISTS', tally.key(batch.id, 'failed')) == 1
+    for _, job in ipairs(has_failures and members or {}) do
+      if job.may_have_record then tally.mend(batch, tally.id_of(job)) end
+    end
     tally.add(batch, members)
     add_visits(batch, but(members, is_untracked))
     if batch.notes.phase == 'open' then records.note(batch, 'touched_ms', math.floor(now() * 1000)) end

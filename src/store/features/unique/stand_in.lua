@@ -3,13 +3,16 @@
 local finish = require('lifecycle/finish')
 local records = require('lifecycle/records')
 local work = require('lifecycle/work')
+local IS_ENDED = require('lifecycle/jobs').IS_ENDED
 local is_cancelled = require('lifecycle/cancelled').is_cancelled
 
 local stand_in = {}
 
 function stand_in.refuse(list, step)
   for _, job in ipairs(list) do
-    if not step[job.stands_for] and is_cancelled(job.stands_for) then
+    local holder = not step[job.stands_for] and records.get(job.stands_for)
+    local is_gone = holder and IS_ENDED[holder.state] and not holder.notes.cancel
+    if not step[job.stands_for] and not is_gone and is_cancelled(job.stands_for) then
       return 'job ' .. job.stands_for .. ' has been cancelled, and keeps its id until a node has stopped or dropped it'
     end
   end
