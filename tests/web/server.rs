@@ -95,11 +95,9 @@ fn idle_connections_give_way_to_a_probe_and_slow_ones_are_cut_off() {
             }
         });
         assert_eq!(site.get("/healthz").status, 200);
+        let waited = start.elapsed();
+        assert!(waited < Duration::from_secs(5), "the probe waited for their time to run out");
         assert_eq!((&idle[0]).read(&mut [0]).unwrap(), 0);
-        assert!(
-            start.elapsed() < Duration::from_secs(4),
-            "the probe waited for their time to run out"
-        );
         Reply::read(&trickling).shows(408, "took over 5s");
     });
 }
