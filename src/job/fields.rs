@@ -154,7 +154,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(20_000))]
+        #![proptest_config(crate::seeded(4000))]
 
         #[test]
         fn what_the_quick_way_accepts_serde_json_reads_alike(

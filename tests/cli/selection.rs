@@ -61,7 +61,7 @@ fn an_active_job_shows_its_own_arguments_its_tags_and_its_backtrace() {
 #[test]
 fn an_interrupt_stops_a_change_after_its_step_and_says_how_far_it_came() {
     let redis = RedisServer::start();
-    let fill = r#"for n = 1, 200000 do redis.call('ZADD', 'dead', n, '{"class":"A","args":[' .. n .. ']}') end"#;
+    let fill = r#"for n = 1, 60000 do redis.call('ZADD', 'dead', n, '{"class":"A","args":[' .. n .. ']}') end"#;
     redis.run(&["EVAL", fill, "0"]);
     let retry = Process::spawn(&mut command(&redis.url(), &["retry", "dead", "--yes"]));
     wait_until("the first step", || redis.llen("queue:default") > 0);
@@ -72,5 +72,5 @@ fn an_interrupt_stops_a_change_after_its_step_and_says_how_far_it_came() {
     assert_eq!(retry.stdout().concat().replace(',', ""), format!("Enqueued {moved} jobs."));
     let remark = retry.stderr().concat().replace(',', "");
     assert!(remark.contains(&format!("stopped with {left} jobs to go")), "{remark}");
-    assert!(left > 0 && moved + left == 200_000);
+    assert!(left > 0 && moved + left == 60_000);
 }

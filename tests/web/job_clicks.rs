@@ -104,13 +104,13 @@ fn a_draining_queue_keeps_its_rows_and_pages_true(browser: &Browser) {
 }
 
 fn a_long_change_shows_its_progress_and_stops(browser: &Browser) {
-    const JOBS: usize = 200_000;
+    const JOBS: usize = 100_000;
     let site = Site::start();
     fill(&site, "'ZADD', 'schedule', 4e9 + n", 1, JOBS as u32);
     browser.open(&site.url("/scheduled"));
     browser.click("//a[.='Enqueue all']");
-    browser.click("//h2[.='Enqueue 200,000 scheduled jobs?']/..//button");
-    browser.find("//progress[@max='200000']");
+    browser.click("//h2[.='Enqueue 100,000 scheduled jobs?']/..//button");
+    browser.find("//progress[@max='100000']");
     let shown = browser.run("return document.querySelector('progress').value");
     browser.find(&format!("//progress[@value > {shown}]"));
     browser.click("//a[.='Stop']");

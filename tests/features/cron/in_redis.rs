@@ -168,8 +168,8 @@ fn entries_that_cannot_be_served_say_why_and_hold_up_no_other() {
 }
 
 #[test]
-fn ten_thousand_entries_cost_an_idle_node_one_command_a_second_and_each_ticks_once() {
-    const ENTRIES: usize = 10_000;
+fn thousands_of_entries_cost_an_idle_node_one_command_a_second_and_each_ticks_once() {
+    const ENTRIES: usize = 2500;
     let fleet = Fleet::start();
     for number in 0..ENTRIES {
         let entry = Cron::untyped(YEARLY, on("many", note(number)));

@@ -19,21 +19,27 @@ use firefox::Firefox;
 pub const ENTER: &str = "\u{e007}";
 pub const TAB: &str = "\u{e004}";
 
-/// Makes a test for each browser of every `fn name(browser: &Browser)` that it is given.
+/// Makes a test for each browser, which runs every `fn name(browser: &Browser)` that it is given.
+/// They share the browser, because starting one costs more than most of them do.
 macro_rules! in_each_browser {
-    ($($name:ident),+ $(,)?) => {$(
-        mod $name {
-            #[test]
-            fn chromium() {
-                super::$name(&crate::webdriver::Browser::chromium());
-            }
+    ($($name:ident),+ $(,)?) => {
+        fn run_in(browser: &crate::webdriver::Browser) {$(
+            eprintln!("running {}", stringify!($name));
+            browser.open("about:blank");
+            browser.resize(1280, 900);
+            $name(browser);
+        )+}
 
-            #[test]
-            fn firefox() {
-                super::$name(&crate::webdriver::Browser::firefox());
-            }
+        #[test]
+        fn chromium() {
+            run_in(&crate::webdriver::Browser::chromium());
         }
-    )+};
+
+        #[test]
+        fn firefox() {
+            run_in(&crate::webdriver::Browser::firefox());
+        }
+    };
 }
 pub(crate) use in_each_browser;
 
