@@ -54,15 +54,16 @@ impl<'a> OnRedis<'a> {
         let (before, events) = (self.actor.calls().len(), Log::new());
         let last = most.map_or(usize::MAX, |most| before + most);
         let handler = {
-            let (actor, admin, redis) =
-                (self.actor.clone(), self.admin.clone(), self.redis.clone());
+            let (actor, admin) = (self.actor.clone(), self.admin.clone());
+            // A crashed node may outlive the test, and must not keep the server running.
+            let redis = Arc::downgrade(self.redis);
             let (user, has_crashed) = (user.clone(), has_crashed.clone());
             move |(args,): (String,), context: &Context| {
                 if actor.calls().len() + 1 == last {
                     admin.pause("default").unwrap();
                 }
                 actor.handle(args, context).unwrap_or_else(|| {
-                    redis.run(&["ACL", "DELUSER", &user]);
+                    redis.upgrade().unwrap().run(&["ACL", "DELUSER", &user]);
                     has_crashed.store(true, SeqCst);
                     Ok(())
                 })
