@@ -4,6 +4,7 @@ use reverk::admin::GroupState;
 use reverk::{Context, JobError, Rate};
 
 use super::*;
+use crate::support::wait_until;
 
 fn started_of(fleet: &Fleet, groups: &str) -> Vec<usize> {
     groups.chars().map(|name| fleet.started.count(|label| label.starts_with(name))).collect()
@@ -78,6 +79,27 @@ fn a_rate_counts_each_groups_starts_also_after_it_has_been_empty() {
     fleet.admin.set_group_rate_limit("default", Some("b"), Some(Rate::new(1, ms(30)))).unwrap();
     fleet.settle_at(8);
     assert_eq!(started_of(&fleet, "ab"), [3, 5]);
+}
+
+/// Jobs that one fetch takes have the same time in the log, and the node has only one thread.
+#[test]
+fn jobs_are_prefetched_only_within_the_first_half_of_a_short_rate() {
+    for (period, is_short) in [(ms(60_000), true), (HOUR, false)] {
+        let fleet = Fleet::start();
+        fill(&fleet, "a", 500, note);
+        let runner = fleet.runner().threads(1).group_rate_limit("default", Rate::new(400, period));
+        let _node = runner.start().unwrap();
+        wait_until("the rate to be used up", || {
+            group(&fleet, "a").state == GroupState::RateLimited
+        });
+
+        let read = ["LRANGE", "reverk:group-rate-log:7:default:a", "0", "-1"];
+        let log: Vec<u64> = fleet.redis.query(&read);
+        let has_prefetched = |starts: &[u64]| starts.windows(2).any(|pair| pair[0] == pair[1]);
+        assert_eq!(log.len(), 400);
+        assert_eq!([has_prefetched(&log[..200]), has_prefetched(&log[200..])], [false, is_short]);
+        assert!(fleet.started.len() <= 400);
+    }
 }
 
 #[test]

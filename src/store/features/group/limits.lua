@@ -1,3 +1,8 @@
+-- A node starts a prefetched job within this time, or else hands it back: see `fetcher/prefetch.rs`.
+local PREFETCH_MS = 100
+-- A job that is handed back has still been counted, which a longer period would feel for too long.
+local LONGEST_PERIOD_TO_PREFETCH_MS = 60000
+
 -- The terms of every group that has no settings of its own: limit?, rate? and weight.
 local function common_terms(groups)
   if not groups.terms then
@@ -46,7 +51,16 @@ local function read_groups(groups, names, holders, node)
   return read
 end
 
+-- When the start that lies `places` before the group's next one leaves the period, in microseconds.
+local function end_of_period(groups, group, places, time)
+  -- The log has the times of the latest starts, newest first.
+  local start = group.taken >= places and time
+    or tonumber(call('LINDEX', groups.rate_logs .. group.name, places - 1 - group.taken))
+  return start and start + group.terms.period * 1000 or 0
+end
+
 -- Why the group cannot start one more job than it has `taken`, and until when, if time will tell.
+-- A group with a rate `may_prefetch` that job if it has used less than half of the rate.
 local function obstacle_of(groups, group, time)
   local terms = group.terms
   if terms.paused then return 'paused' end
@@ -57,25 +71,29 @@ local function obstacle_of(groups, group, time)
     local most, period = string.match(terms.rate, '^(%d+)/(%d+)$')
     if not most then error(groups.rate .. ' is not jobs/milliseconds', 0) end
     terms.most, terms.period = tonumber(most), tonumber(period)
+    terms.half = terms.period <= LONGEST_PERIOD_TO_PREFETCH_MS and math.floor(terms.most / 2) or 0
   end
-  -- The log has the times of the latest starts, newest first.
-  local start = group.taken >= terms.most and time
-    or tonumber(call('LINDEX', groups.rate_logs .. group.name, terms.most - 1 - group.taken))
-  if start and start + terms.period * 1000 > time then return 'rate', start + terms.period * 1000 end
+  group.may_prefetch = end_of_period(groups, group, terms.half, time) + PREFETCH_MS * 1000 <= time
+  if group.may_prefetch then return nil end
+  local ends = end_of_period(groups, group, terms.most, time)
+  if ends > time then return 'rate', ends end
 end
 
--- Logs a start at `time` for each job that has been taken from these groups, all of which have rates.
+-- Logs a start for each job that has been taken from these groups, all of which have rates. If a group
+-- `has_prefetched`, its jobs are logged as late as they may start.
 local function log_starts(groups, rated, time)
-  local stamp, logs_by_period = whole(time), {}
+  local prompt, late, logs_by_period = whole(time), whole(time + PREFETCH_MS * 1000), {}
   for i = 1, #rated do
     local group = rated[i]
     local terms, log, length = group.terms, groups.rate_logs .. group.name, 0
-    for _ = 1, group.taken do length = call('LPUSH', log, stamp) end
+    for _ = 1, group.taken do length = call('LPUSH', log, group.has_prefetched and late or prompt) end
     if length > terms.most then call('LTRIM', log, '0', terms.most - 1) end
     logs_by_period[terms.period] = logs_by_period[terms.period] or {}
     table.insert(logs_by_period[terms.period], log)
   end
-  for period, logs in pairs(logs_by_period) do require('expiry/later').delete_all_after(logs, period + 1) end
+  for period, logs in pairs(logs_by_period) do
+    require('expiry/later').delete_all_after(logs, period + PREFETCH_MS + 1)
+  end
 end
 
 return { common_terms = common_terms, log_starts = log_starts, obstacle_of = obstacle_of, read_groups = read_groups }

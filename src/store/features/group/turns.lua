@@ -97,8 +97,7 @@ local function begin_turns(queue, node, most)
     groups.note_removed(served, jobs)
   end
 
-  -- Leaves half for the ungrouped jobs. A rate's starts are not spent on a prefetch, which begins
-  -- after `unprefetched` jobs.
+  -- Leaves half for the ungrouped jobs. The prefetch begins after `unprefetched` jobs.
   function turns.take(list, wanted, unprefetched, most_bytes)
     if is_reviewing or awaited_ms > 0 or not state[1] then return {}, 0 end
     if turns.plain_jobs > 0 then
@@ -116,8 +115,10 @@ local function begin_turns(queue, node, most)
     local function take_turn(group)
       local used = group.name == turn and turn_used or 0
       while size < wanted and bytes < most_bytes do
-        turns.is_saturated = group.terms.rate and size >= unprefetched
-        if turns.is_saturated then wanted = size break end
+        if size >= unprefetched and group.terms.rate then
+          if not group.may_prefetch then turns.is_saturated, wanted = true, size break end
+          group.has_prefetched = true
+        end
         local job = redis.call('RPOP', group.list)
         size, bytes, used = size + 1, bytes + #job, used + 1
         jobs[size], names[size] = job, group.name
