@@ -45,6 +45,8 @@ impl Submission {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Answer {
     Accepted,
+    /// Accepted, but a later job may take its place.
+    Replaceable,
     Refused,
     Unknown,
 }

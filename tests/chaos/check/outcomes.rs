@@ -34,10 +34,10 @@ pub fn check(evidence: &Evidence, timeline: &Timeline, verdict: &mut Verdict) {
         runs_accounted_for += runs.len();
         let was_stored = !runs.is_empty() || reason.is_some();
         match (submission.answer, was_stored) {
-            (Answer::Refused | Answer::Unknown, false) => continue,
+            (Answer::Refused | Answer::Unknown | Answer::Replaceable, false) => continue,
             (Answer::Refused, true) => verdict.flag("a refused job ran", format!("job {id}")),
             (Answer::Unknown, true) => verdict.unknown_but_stored += 1,
-            (Answer::Accepted, _) => {}
+            (Answer::Accepted | Answer::Replaceable, _) => {}
         }
 
         let expected = kinds::of(work).expected(work);

@@ -6,6 +6,7 @@ mod checkpointing;
 pub mod chunked;
 #[cfg(feature = "cron")]
 mod cron;
+mod debounced;
 mod durable;
 mod failing;
 mod grouped;
@@ -52,6 +53,7 @@ pub static ALL: &[&dyn Kind] = &[
     &chunked::Chunked,
     &chunked::PoisonInChunk,
     &durable::Durable,
+    &debounced::Debounced,
 ];
 
 pub fn of(work: Work) -> &'static dyn Kind {
