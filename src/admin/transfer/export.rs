@@ -17,6 +17,7 @@ impl Admin {
     /// With a place of [blocked](Place::Blocked) jobs among them, jobs keep their batches and dependencies,
     /// and other lines carry those batches and the results that later jobs may read. If `dead` is among them
     /// too, so are the jobs that are kept for dead ones. Otherwise each job stands alone.
+    /// A job's durable steps and messages always go with it.
     pub fn export<E: From<Error>>(
         &self,
         places: &[Place],

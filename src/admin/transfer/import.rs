@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use crate::admin::{Admin, Entry, Place};
 use crate::config::names;
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::{NewJob, Stored, checked_dependencies, encode_all};
+use crate::job::{NewJob, Step, Stored, checked_dependencies, encode_all};
 use crate::store::admin as store;
 use crate::store::lifecycle::Revival;
 use crate::store::transfer::{self, LINE_MEMBERS, Line};
@@ -146,6 +146,11 @@ fn check(record: &Line) -> Result<()> {
         }
         Line::Members { members, .. } if members.len() > LINE_MEMBERS => {
             Err(Error::invalid_job(format!("a line has at most {LINE_MEMBERS} members")))
+        }
+        Line::Steps { id, steps, .. } => {
+            let mut steps = steps.iter().filter(|(field, _)| !field.is_empty());
+            steps.try_for_each(|(field, entry)| Step::parse(field, entry).map(drop))?;
+            names::check("id", id)
         }
         Line::Ended { id, .. } | Line::Members { id, .. } | Line::Close { id, .. } => {
             names::check("id", id)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::admin::{Admin, Entry, Filter, Place};
 use crate::error::{Error, Result};
-use crate::job::{BatchMember, BatchState, Extras, JobState, Stored};
+use crate::job::{BatchMember, BatchState, Extras, JobState, Step, StepKind, StepState, Stored};
 use crate::store::admin::{self as store, Found, Links, Record};
 use crate::store::features::{batch, step};
 use crate::store::lifecycle::read_cancels;
@@ -12,7 +12,6 @@ use crate::store::transfer::{self, Details, End, LINE_MEMBERS, Line, Member, Pha
 
 /// A longer chain of lines that each need another first is cut, and counted as missing.
 const MOST_DEPTH: usize = 200;
-const STEP_IDS: usize = 500;
 const LINE_BYTES: usize = 512 << 10;
 
 /// What [`Admin::export`] wrote.
@@ -27,8 +26,6 @@ pub struct Exported {
     /// Members of their batches that the export lacks. An import that makes the batches counts them as
     /// cancelled.
     pub missing_members: u64,
-    /// Jobs whose steps and messages the export lacks. Where they are imported, they run every step again.
-    pub restarting_jobs: u64,
 }
 
 pub(super) struct Writer<'a, E> {
@@ -45,8 +42,6 @@ pub(super) struct Writer<'a, E> {
     wanted: HashSet<String>,
     open: BTreeMap<String, OpenBatch>,
     depth: usize,
-    /// The tracked jobs that have yet to be checked for steps.
-    tracked: Vec<String>,
 }
 
 struct OpenBatch {
@@ -66,20 +61,8 @@ impl<'a, E: From<Error>> Writer<'a, E> {
         is_linked: bool,
         write: &'a mut dyn FnMut(&str) -> Result<(), E>,
     ) -> Self {
-        let (exported, has_cancels, seen, wanted, open, depth, tracked) = Default::default();
-        Self {
-            admin,
-            filter,
-            is_linked,
-            write,
-            exported,
-            has_cancels,
-            seen,
-            wanted,
-            open,
-            depth,
-            tracked,
-        }
+        let (exported, has_cancels, seen, wanted, open, depth) = Default::default();
+        Self { admin, filter, is_linked, write, exported, has_cancels, seen, wanted, open, depth }
     }
 
     /// A job that waits for no other.
@@ -106,15 +89,7 @@ impl<'a, E: From<Error>> Writer<'a, E> {
         while let Some((id, open)) = self.open.pop_first() {
             self.close(id, open)?;
         }
-        self.count_restarting()?;
         Ok(self.exported)
-    }
-
-    fn count_restarting(&mut self) -> Result<()> {
-        let ids = std::mem::take(&mut self.tracked);
-        self.exported.restarting_jobs +=
-            step::count_with_steps(&mut self.admin.store.pooled(), &ids)?;
-        Ok(())
     }
 
     fn line(&mut self, line: &Line) -> Result<(), E> {
@@ -138,12 +113,11 @@ impl<'a, E: From<Error>> Writer<'a, E> {
                 batch.live.insert(entry.id());
             }
         }
+        if extras.track {
+            self.steps(&entry.id())?;
+        }
         (self.write)(&entry.to_line(due, |id| links.contains(id)))?;
         self.exported.jobs += 1;
-        self.tracked.extend(extras.track.then(|| entry.id()));
-        if self.tracked.len() == STEP_IDS {
-            self.count_restarting()?;
-        }
 
         // A callback that has the turn in a sequence takes it again only once its batch is closed.
         let has_turn = extras.sequence.is_some() && !matches!(entry.place(), Place::Blocked(_));
@@ -156,6 +130,30 @@ impl<'a, E: From<Error>> Writer<'a, E> {
             && let Some((id, open)) = self.open.remove_entry(id)
         {
             self.close(id, open)?;
+        }
+        Ok(())
+    }
+
+    /// Writes a job's steps and messages, after any child whose result it has yet to read.
+    fn steps(&mut self, id: &str) -> Result<(), E> {
+        let [steps, inbox] = step::read_fields(&mut self.admin.store.pooled(), id)?;
+        for step in steps.iter().filter_map(|(field, entry)| Step::parse(field, entry).ok()) {
+            if (step.kind, step.state) == (StepKind::Child, StepState::Pending) {
+                self.need(&step.subject)?;
+            }
+        }
+        for (is_inbox, fields) in [(false, steps), (true, inbox)] {
+            let (mut fields, mut chunk, mut bytes) = (fields.into_iter(), BTreeMap::new(), 0);
+            while let Some((field, value)) = fields.next() {
+                bytes += field.len() + value.len();
+                chunk.insert(field, value);
+                if bytes >= LINE_BYTES || fields.len() == 0 {
+                    let (full, none) = (std::mem::take(&mut chunk), BTreeMap::new());
+                    let (steps, inbox) = if is_inbox { (none, full) } else { (full, none) };
+                    self.line(&Line::Steps { id: id.to_owned(), steps, inbox })?;
+                    bytes = 0;
+                }
+            }
         }
         Ok(())
     }

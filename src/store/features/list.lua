@@ -21,6 +21,7 @@ return {
   feature('step', 'steps', function() return require('features/step/hooks') end),
   feature('wait', 'awaiting', function() return require('features/step/wait') end),
   feature('child', 'parent', function() return require('features/step/child') end),
+  feature('imported', 'is_imported', function() return require('features/step/imported') end),
   feature('group', 'group', function() return require('features/group/hooks') end, true),
   feature('history', 'tags', function() return require('features/history/hooks') end),
   feature('checkpoint', 'checkpoint', function() return require('features/checkpoint/hooks') end, true),

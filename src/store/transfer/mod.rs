@@ -1,5 +1,7 @@
 //! The lines of an export that are not jobs, but that its jobs need in order to finish elsewhere.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -38,6 +40,8 @@ pub(crate) enum Line {
         result: Option<String>,
         error: Option<String>,
     },
+    /// Comes before a job, with some of its steps and messages as Redis holds them.
+    Steps { id: String, steps: BTreeMap<String, String>, inbox: BTreeMap<String, String> },
     /// Members of a batch that have ended, after `first` others.
     Members { id: String, first: u64, members: Vec<Member> },
     /// Comes after all of a batch's members. `cancelled` includes those that the export left out, and

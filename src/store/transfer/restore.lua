@@ -47,6 +47,10 @@ function restore.ended()
   finish.finish({ job })
 end
 
+function restore.steps()
+  if not known or records.will_expire(known) then require('features/step/imported').stage(line) end
+end
+
 local function is_being_restored() return known and known.is_restored and known.notes.phase == 'open' end
 
 -- `first` is how many came before these, so that a line which is sent again counts nothing twice.

@@ -104,7 +104,9 @@ fn table(scope: &Scope, jobs: &[JobInfo], now: SystemTime) -> Table {
                 None => Cell::new("(unreadable)", Tone::Bad),
             },
         ];
-        row.extend(is_blocked.then(|| job.waits_for.join(", ").into()));
+        let messages = job.awaited_messages.iter().map(|name| format!("the message {name}"));
+        let waits = Vec::from_iter(job.waits_for.iter().cloned().chain(messages));
+        row.extend(is_blocked.then(|| waits.join(", ").into()));
         row.extend(has_errors.then(|| Cell::or_dash(entry.error())));
         table.row(row);
     }

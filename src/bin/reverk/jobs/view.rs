@@ -40,6 +40,8 @@ pub struct JobJson<'a> {
     batch: Option<&'a str>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     waits_for: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    awaited_messages: &'a [String],
 }
 
 impl<'a> JobJson<'a> {
@@ -74,6 +76,7 @@ impl<'a> JobJson<'a> {
             unreadable: info.entry.as_ref().and_then(|entry| entry.unreadable_reason()),
             batch: info.batch.as_deref(),
             waits_for: &info.waits_for,
+            awaited_messages: &info.awaited_messages,
         }
     }
 }

@@ -139,12 +139,6 @@ impl Source<'_> {
         for (jobs, noun, rest) in omissions.into_iter().filter(|(jobs, ..)| *jobs > 0) {
             terminal::warn(format!("left out {} {rest}", count(jobs, noun)));
         }
-        if exported.restarting_jobs > 0 {
-            let jobs = count(exported.restarting_jobs, "job");
-            terminal::warn(format!(
-                "left out the steps and messages of {jobs}; after an import, every step runs again"
-            ));
-        }
         Ok(())
     }
 }

@@ -31,12 +31,14 @@ function child.refuse(list)
   end
 end
 
+function child.link(job, parent_id)
+  call('ZADD', keys.children(parent_id), job.created_at, job.id)
+  records.note(job, 'parent', parent_id)
+  records.pin(job, 'parent', true)
+end
+
 function child.admit(list)
-  for _, job in ipairs(list) do
-    call('ZADD', keys.children(job.parent), job.created_at, job.id)
-    records.note(job, 'parent', job.parent)
-    records.pin(job, 'parent', true)
-  end
+  for _, job in ipairs(list) do child.link(job, job.parent) end
 end
 
 function child.finish(list)

@@ -1,6 +1,6 @@
 //! Durable steps and messages. A run's request gives nothing once its node's epoch has ended.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 use serde_json::json;
@@ -130,8 +130,11 @@ fn lost() -> Error {
     Error::new(ErrorKind::Superseded, "the job has passed to another run, and has ended there")
 }
 
-/// How many of these jobs have steps or messages.
-pub(crate) fn count_with_steps(link: &mut Link, ids: &[String]) -> Result<u64> {
-    let keys = Vec::from_iter(ids.iter().map(|id| link.key(&format!("reverk:steps:{id}"))));
-    if keys.is_empty() { Ok(0) } else { link.read(redis::cmd("EXISTS").arg(&keys)) }
+/// The fields of a job's steps and of its messages, as they are stored.
+pub(crate) fn read_fields(link: &mut Link, id: &str) -> Result<[BTreeMap<String, String>; 2]> {
+    let [steps, inbox] = ["steps", "inbox"].map(|part| link.key(&format!("reverk:{part}:{id}")));
+    if link.read::<u64>(redis::cmd("EXISTS").arg((&steps, &inbox)))? == 0 {
+        return Ok(Default::default());
+    }
+    Ok([link.read(redis::cmd("HGETALL").arg(steps))?, link.read(redis::cmd("HGETALL").arg(inbox))?])
 }
