@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reverk::admin::Place;
 use reverk::testing::{Harness, crash};
-use reverk::{Chunks, Config, Job, JobState, NewJob, Runner};
+use reverk::{Chunks, Config, Context, Job, JobState, NewJob, Runner};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -151,6 +151,29 @@ fn a_size_out_of_range_is_refused_at_the_start() {
         let (runner, _) = chunked(Runner::new(Config::default()), Chunks::of(jobs));
         assert_contains(Harness::new(runner).unwrap_err(), "expected 1 to 10000");
     }
+}
+
+#[test]
+fn a_job_of_a_chunk_has_its_own_steps_and_waits_without_holding_up_the_others() {
+    let (fleet, charged) = (Fleet::start(), Log::new());
+    let charge = charged.writer();
+    let handler = move |jobs: Vec<Index>, contexts: &[&Context]| {
+        let each = |(Index(number), context): (&Index, &&Context)| {
+            context.step("charge", || {
+                charge(*number);
+                Ok(())
+            })?;
+            if *number == 0 { context.receive::<()>("go", HOUR).map(drop) } else { Ok(()) }
+        };
+        Ok(jobs.iter().zip(contexts).map(each).collect())
+    };
+    fleet.push_many(3, |number| index(number as u64).id(format!("j{number}")));
+    let _node = fleet.runner().register_chunks(Chunks::of(3), handler).start().unwrap();
+    fleet.wait_for_processed(2);
+    fleet.wait_for_jobs(&Place::blocked("default"), 1);
+    fleet.client.send("j0", "go", &()).unwrap();
+    assert_eq!(fleet.client.wait("j0", DEADLINE).unwrap().state(), JobState::Succeeded);
+    assert_eq!(sorted(charged.all()), [0, 1, 2]);
 }
 
 #[test]
