@@ -43,37 +43,43 @@ local jobs = require('lifecycle/jobs')
 
 local hooks, in_use = {}, jobs.in_use
 
-local function hook_of(feature, name) return in_use[feature.field] and feature.load()[name] end
-
 local function has(job, feature)
   return (job[feature.field] or job.notes[feature.field]) and (job.id or feature.needs_no_id)
 end
 
 -- The jobs that have a feature, and the others.
 local function having(list, feature)
-  if list[feature] then return list, {} end
-  local field, needs_no_id = feature.field, feature.needs_no_id
-  local chosen, others = jobs.split(list, function(job)
-    return (job[field] or job.notes[field]) and (job.id or needs_no_id)
-  end)
-  -- Notes come and go, but terms stay, so such a list need not be read again.
-  list[feature] = chosen == list and list[1] and list[1][field] and true
-  return chosen, others
+  local field, count = feature.field, list[feature] or 0
+  -- Notes come and go, but terms stay, so a list remembers how many of its first jobs have this one.
+  for i = count + 1, #list do
+    if not (list[i][field] and (feature.needs_no_id or list[i].id)) then break end
+    count = i
+  end
+  list[feature] = count
+  if count == #list then return list, {} end
+  for i = 1, #list do
+    if list[i][field] or list[i].notes[field] then
+      return jobs.split(list, function(job) return has(job, feature) end)
+    end
+  end
+  return {}, list
 end
 
 -- Stops at the first hook that returns something, and returns that.
 function hooks.call(name, list, argument)
   for i = 1, list[1] and #FEATURES or 0 do
-    local hook = hook_of(FEATURES[i], name)
-    local chosen = hook and having(list, FEATURES[i])
+    local feature = FEATURES[i]
+    local hook = in_use[feature.field] and feature.load()[name]
+    local chosen = hook and having(list, feature)
     local answer = chosen and chosen[1] and hook(chosen, argument)
     if answer then return answer end
   end
 end
 
 function hooks.ask(name, job, ...)
-  for _, feature in ipairs(FEATURES) do
-    local hook = has(job, feature) and hook_of(feature, name)
+  for i = 1, #FEATURES do
+    local feature = FEATURES[i]
+    local hook = in_use[feature.field] and has(job, feature) and feature.load()[name]
     local answer = hook and hook(job, ...)
     if answer then return answer end
   end
@@ -81,8 +87,9 @@ end
 
 -- Gives each job to the first feature that has the hook, and returns the jobs that none has taken.
 function hooks.hand_over(name, list, argument)
-  for _, feature in ipairs(FEATURES) do
-    local hook = hook_of(feature, name)
+  for i = 1, list[1] and #FEATURES or 0 do
+    local feature = FEATURES[i]
+    local hook = in_use[feature.field] and feature.load()[name]
     if hook then
       local taken, left = having(list, feature)
       if #taken > 0 then hook(taken, argument) end

@@ -42,12 +42,13 @@ function jobs.from_table(sent)
     for name, value in pairs(sent.shared) do fields[name], in_use[name] = value, true end
     kinds_sent[i] = { __index = fields }
   end
+  -- Naming the usual fields gives each table its size at once. One that may get a record needs twice as many.
+  local are_large = in_use.track or sent.columns.sequence and sent.attached.bytes
   for i = 1, sent.count do
-    -- Naming the usual fields gives the table its size at once.
-    local job = sent.columns.id and {
+    local job = are_large and {
       id = nil, bytes = nil, state = nil, body = nil, size = nil, created_at = nil, changed_at = nil, is_changed = nil,
       notes = NO_NOTES,
-    } or { bytes = nil, state = nil, position = nil, is_moved = nil }
+    } or { id = nil, state = nil, position = nil, is_moved = nil, notes = NO_NOTES }
     list[i] = setmetatable(job, kinds_sent[numbers[i] or 1])
   end
   for name, values in pairs(sent.columns) do
@@ -139,7 +140,10 @@ function jobs.split(list, passes)
   while list[first] and passes(list[first]) do first = first + 1 end
   if not list[first] then return list, {} end
   local passed, others = { unpack(list, 1, first - 1) }, { list[first] }
-  for i = first + 1, #list do table.insert(passes(list[i]) and passed or others, list[i]) end
+  for i = first + 1, #list do
+    local side = passes(list[i]) and passed or others
+    side[#side + 1] = list[i]
+  end
   return passed, others
 end
 

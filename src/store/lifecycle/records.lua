@@ -20,16 +20,17 @@ local INLINE_BYTES = 4096
 local DEFAULT_KEEP_MS = 86400000
 
 local stem, body_stem = key('reverk:status', ''), key('reverk:body', '')
-local known, changed = {}, {}
+local known, changed, changes = {}, {}, 0
 
 function records.key(id) return stem .. id end
 
 local clock
 -- Microseconds by Redis's clock, never the same twice in one script.
-function records.tick()
+local function tick()
   clock = clock and clock + 1 or math.floor(now() * 1e6)
   return clock
 end
+records.tick = tick
 
 local function decode(id, packed)
   if not STATES[string.byte(packed)] then error(stem .. id .. ' is not the record of a job', 0) end
@@ -61,7 +62,7 @@ function records.load(ids)
   end
   if count == 0 then return end
   local found, missing = call('MGET', unpack(keys)), {}
-  for i = 1, #found do
+  for i = 1, count do
     if not found[i] then missing[#missing + 1] = keys[i] end
   end
   if #missing < #keys then require('migration/gate').pass() end
@@ -82,12 +83,14 @@ function records.get(id)
   return known[id] or nil
 end
 
-function records.changed(job)
+local function mark_changed(job)
   if job.is_changed or not job.id then return end
-  if job.has_record or job.track or job.state == 'blocked' or job.notes.pins then
-    job.is_changed, known[job.id], changed[#changed + 1] = true, job, job
+  if job.track or job.has_record or job.state == 'blocked' or job.notes.pins then
+    changes = changes + 1
+    job.is_changed, known[job.id], changed[changes] = true, job, job
   end
 end
+records.changed = mark_changed
 
 function records.note(job, name, value)
   if job.notes == NO_NOTES then
@@ -95,7 +98,7 @@ function records.note(job, name, value)
     job.notes = {}
   end
   job.notes[name], in_use[name] = value, true
-  records.changed(job)
+  mark_changed(job)
 end
 
 function records.pin(job, name, is_pinned)
@@ -118,8 +121,9 @@ end
 function records.set(job, state, body)
   job.state = state
   if job.id and (job.track or job.has_record or body) then
-    job.body, job.size, job.changed_at, job.is_expiring = body, body and #body or 0, records.tick(), nil
-    records.changed(job)
+    job.body, job.size, job.changed_at = body, body and #body or 0, tick()
+    if job.is_expiring then job.is_expiring = nil end
+    mark_changed(job)
   end
 end
 
@@ -129,18 +133,21 @@ function records.begin(job)
   if not job.id then return end
   local before = known[job.id]
   if before then job.has_record, job.has_body_key, job.attempt = before.has_record, before.has_body_key, nil end
-  job.created_at, known[job.id] = records.tick(), job
+  job.created_at, known[job.id] = tick(), job
 end
 
 -- Joins jobs that come from a list or a set with their records. An id names one job, so a job whose
 -- id has passed to another loses it here, and with it every feature that goes by id.
 function records.attach(list, is_same)
   if not in_use.may_have_record then return end
-  local ids, seen = {}, {}
-  for _, job in ipairs(list) do ids[#ids + 1] = job.may_have_record and job.id or nil end
-  if #ids == 0 then return end
+  local ids, count, seen = {}, 0, {}
+  for i = 1, #list do
+    local id = list[i].may_have_record and list[i].id
+    if id then count, ids[count + 1] = count + 1, id end
+  end
   records.load(ids)
-  for _, job in ipairs(list) do
+  for i = 1, count > 0 and #list or 0 do
+    local job = list[i]
     local record = job.may_have_record and job.id and known[job.id]
     if record and record ~= job then
       local is_stored = record.state == 'blocked' or records.is_kept(record) or record.is_batch
@@ -157,7 +164,7 @@ function records.attach(list, is_same)
           job.attempt, job.took_ms, job.node, job.is_unrun = record.attempt, record.took_ms, record.node, true
         end
         seen[job.id], known[job.id] = true, job
-        if record.is_changed then records.changed(job) end
+        if record.is_changed then mark_changed(job) end
       end
     end
   end
@@ -190,7 +197,7 @@ local function write(job)
   if job.has_body_key or size > INLINE_BYTES then write_body(job, expiry) end
   local node, sequence, group = job.node or '', job.sequence or '', job.group or ''
   notes = notes ~= NO_NOTES and next(notes) and cjson.encode(notes) or ''
-  local packed = struct.pack(FORMAT, CODES[job.state], job.created_at or records.tick(), job.changed_at or 0,
+  local packed = struct.pack(FORMAT, CODES[job.state], job.created_at or tick(), job.changed_at or 0,
     math.min(job.attempt or 0, 65535), job.took_ms or 0, #node, node, #sequence, sequence, #group, group,
     #job.terms, job.terms, #notes, notes, size)
   if size > 0 and size <= INLINE_BYTES then packed = packed .. job.body end
@@ -201,14 +208,15 @@ local function write(job)
   else
     call('SET', stem .. job.id, packed, 'PX', expiry)
   end
-  job.has_record, job.is_expiring = true, expiry and true
+  job.has_record = true
+  if expiry or job.is_expiring then job.is_expiring = expiry and true end
 end
 
 function records.flush()
   -- A record may be the only copy of a job, so it is written whatever a feature does.
   if changed[1] then pcall(require('lifecycle/hooks').call, 'write', changed) end
   local list, unwanted = changed, {}
-  changed = {}
+  changed, changes = {}, 0
   for i = 1, #list do
     local job = list[i]
     job.is_changed = nil

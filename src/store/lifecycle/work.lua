@@ -39,7 +39,7 @@ function work.retry(name, id, problem)
 end
 
 function work.add(name, id)
-  if name == 'review' then return table.insert(reviews, id) end
+  if name == 'review' then reviews[#reviews + 1] = id return end
   local item = name .. ':' .. id
   if is_waiting[item] then return end
   waiting[#waiting + 1], is_waiting[item] = { name = name, id = id, item = item }, true

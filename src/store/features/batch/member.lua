@@ -128,7 +128,8 @@ function member.finish(list)
   local recorded = but(list, lacks_record)
   for _, job in ipairs(recorded) do records.pin(job, 'member', false) end
   for_each_batch(but(recorded, records.is_kept), remove_visits)
-  for_each_batch(jobs.split(list, is_job), tally.count)
+  -- A batch always has a record.
+  for_each_batch(recorded[1] and jobs.split(list, is_job) or list, tally.count)
 end
 
 function member.forget(list)

@@ -8,12 +8,13 @@ local work = require('lifecycle/work')
 local sequence = {}
 local INDEX = turns.INDEX
 
--- By sequence, the id of its first job or false; and of its second, while that is known.
-local firsts, seconds = {}, {}
+-- By sequence, the key of its list; the id of its first job or false; and of its second, while that is known.
+local keys, firsts, seconds = {}, {}, {}
 
 local function read(name)
-  local ids = call('LRANGE', turns.key(name), '0', '1')
-  firsts[name], seconds[name] = ids[1] or false, ids[2] or false
+  local list = turns.key(name)
+  local ids = call('LRANGE', list, '0', '1')
+  keys[name], firsts[name], seconds[name] = list, ids[1] or false, ids[2] or false
 end
 
 local function first_of(name)
@@ -28,21 +29,20 @@ function sequence.holder(job) return is_first(job) and job.id end
 local is_checked
 function sequence.check(list)
   is_checked = is_checked or call('ZCARD', INDEX)
-  for _, job in ipairs(list) do first_of(job.sequence) end
+  for i = 1, #list do
+    if firsts[list[i].sequence] == nil then read(list[i].sequence) end
+  end
 end
 
 -- A job that has its turn keeps it. Any other goes to the end.
 local function join(list)
-  local by_name, names = jobs.sort_by(list, 'sequence')
   local begun, time = {}, nil
-  for _, name in ipairs(names) do
-    local first, ids, is_begun = first_of(name), {}, false
-    for _, job in ipairs(by_name[name]) do
-      if job.id == first then is_begun = true else ids[#ids + 1] = job.id end
-    end
-    if #ids > 0 then call('RPUSH', turns.key(name), unpack(ids)) end
-    firsts[name], seconds[name] = first or ids[1], nil
-    if is_begun or not first then
+  for i = 1, #list do
+    local name, id = list[i].sequence, list[i].id
+    local first = first_of(name)
+    if id ~= first then call('RPUSH', keys[name], id) end
+    firsts[name], seconds[name] = first or id, nil
+    if id == first or not first then
       time = time or string.format('%.6f', now())
       begun[#begun + 1], begun[#begun + 2] = time, name
     end
@@ -69,15 +69,13 @@ end
 
 -- A batch's callback is stored before the members, which may be in its sequence. So it joins late,
 -- when nothing else holds it.
-local function joining_now(list)
-  local joining = {}
-  for _, job in ipairs(list) do
-    local is_late = job.callback_of and not is_first(job)
-    if is_late then records.note(job, 'joins_late', true) else joining[#joining + 1] = job end
-    if job.notes.pins then records.pin(job, 'halts', false) end
-  end
-  return joining
+local function joins_now(job)
+  if job.notes.pins then records.pin(job, 'halts', false) end
+  if not job.callback_of or is_first(job) then return true end
+  records.note(job, 'joins_late', true)
 end
+
+local function joining_now(list) return (jobs.split(list, joins_now)) end
 
 function sequence.admit(list) join(joining_now(list)) end
 sequence.promote = sequence.admit
@@ -87,7 +85,8 @@ function sequence.revive(list)
 end
 
 function sequence.take_turn(list, hold)
-  for _, job in ipairs(list) do
+  for i = 1, #list do
+    local job = list[i]
     if job.notes.joins_late then
       records.note(job, 'joins_late', nil)
       join_late(job)
@@ -131,11 +130,12 @@ end
 
 local function pass_turns(list)
   local emptied = {}
-  for _, job in ipairs(list) do
+  for i = 1, #list do
+    local job = list[i]
     local name = job.sequence
     if first_of(name) == job.id then
       if seconds[name] == nil then read(name) end
-      call('LTRIM', turns.key(name), '1', '-1')
+      call('LTRIM', keys[name], '1', '-1')
       firsts[name], seconds[name] = seconds[name], nil
       if firsts[name] then work.add('review', firsts[name]) else emptied[#emptied + 1] = name end
     elseif job.state == 'cancelled' then
@@ -153,7 +153,8 @@ local function resume(job) call('ZADD', INDEX, string.format('%.6f', now()), job
 
 function sequence.finish(list)
   local leaving = {}
-  for _, job in ipairs(list) do
+  for i = 1, #list do
+    local job = list[i]
     if job.state == 'dead' and halts(job) then
       records.pin(job, 'halts', true)
       call('ZADD', INDEX, turns.HALTED, job.sequence)
