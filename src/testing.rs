@@ -88,7 +88,7 @@ impl Harness {
 
     /// A client whose jobs stay in this harness, for testing code that enqueues.
     pub fn client(&self) -> &Client {
-        &self.executor.surroundings.client
+        &self.executor.shared.client
     }
 
     /// Runs the first attempt of a job, whatever its queue and whatever would hold it back.
@@ -214,13 +214,13 @@ impl Harness {
 
     /// Makes [`Context::is_shutting_down`](crate::Context::is_shutting_down) true from here on.
     pub fn begin_shutdown(&self) {
-        self.executor.surroundings.stopping.raise();
+        self.executor.shared.stopping.raise();
     }
 
     /// Cancels running and later jobs, as a shutdown does once its timeout has passed.
     pub fn force_shutdown(&self) {
         self.begin_shutdown();
-        self.executor.surroundings.cancel.raise();
+        self.executor.shared.cancel.raise();
     }
 
     fn start(&self, job: NewJob, attempt: u32, checkpoint: Option<String>) -> Result<Outcome> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::extras::{Extras, Follower};
+use super::extras::{Extras, OnDeathJob};
 use super::fields::{Fields, MAX_DEPTH, is_deeper_than, json};
 use super::ids::{ID_BYTES, new_id, random_bytes, random_id};
 use super::links::checked_dependencies;
@@ -228,26 +228,26 @@ fn adopted(
 }
 
 /// What a job comes after, and what follows its death.
-type Links = (Vec<String>, Option<Box<Follower>>);
+type Links = (Vec<String>, Option<Box<OnDeathJob>>);
 
 fn links_of(job: &NewJob, config: &Config, now: f64, stamp: &str) -> Result<Links> {
     job.batch.iter().try_for_each(|id| names::check("batch id", id))?;
     let after = if job.after.is_empty() { Vec::new() } else { checked_dependencies(&job.after)? };
-    let Some(follower) = &job.on_death else { return Ok((after, None)) };
-    let is_linked = follower.batch.is_some() || !follower.after.is_empty();
-    if is_linked || follower.when != When::Now || follower.options.expires_in.is_some() {
+    let Some(on_death) = &job.on_death else { return Ok((after, None)) };
+    let is_linked = on_death.batch.is_some() || !on_death.after.is_empty();
+    if is_linked || on_death.when != When::Now || on_death.options.expires_in.is_some() {
         let message = "an on_death job may have no delay, expiry, batch or dependency";
         return Err(Error::invalid_job(message));
     }
-    if follower.is_replacing {
+    if on_death.is_replacing {
         return Err(Error::invalid_job("a job to enqueue on death cannot replace another"));
     }
     let id = random_id(config.dialect);
     let Encoded { id, payload, queue, class, extras, .. } =
-        encode(follower, id, config, now, stamp)
+        encode(on_death, id, config, now, stamp)
             .map_err(|error| error.context("the on_death job"))?;
     let (class, queue) = (class.to_owned(), queue.to_owned());
-    Ok((after, Some(Box::new(Follower { id, class, queue, job: payload, extras }))))
+    Ok((after, Some(Box::new(OnDeathJob { id, class, queue, job: payload, extras }))))
 }
 
 fn add_options(extras: &mut Extras, job: &NewJob, (after, on_death): Links, now: f64) {

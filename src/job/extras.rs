@@ -59,7 +59,7 @@ pub(crate) struct Extras {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub callback: Option<Callback>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub on_death: Option<Box<Follower>>,
+    pub on_death: Option<Box<OnDeathJob>>,
     /// The job whose step has started this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
@@ -152,7 +152,7 @@ pub(crate) struct Features {
 
 /// A job to enqueue when another dies, with all that a script needs in order to place it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Follower {
+pub(crate) struct OnDeathJob {
     pub id: String,
     pub class: String,
     pub queue: String,

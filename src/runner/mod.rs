@@ -9,7 +9,7 @@ mod session;
 
 pub use common::{Event, JobSummary, Shutdown};
 pub use lifecycle::{Handle, Health, Runner};
-pub use pool::{Cancelled, Child, Context, Message, Next, ThreadState};
 pub(crate) use pool::{
-    Executor, FetchedJob, Holder, StepStore, Ticket, WorkerSlot, split_checkpoint,
+    AttemptStore, Executor, FetchedJob, StepStore, Ticket, WorkerSlot, split_checkpoint,
 };
+pub use pool::{Cancelled, Child, Context, Message, Next, ThreadState};

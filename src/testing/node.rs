@@ -17,7 +17,7 @@ use crate::job::{
     BatchMember, BatchPlan, BatchStatus, CrashRecord, Encoded, Ended, Ending, JobRecord, JobState,
     Letter, Lock, NewJob, Outcome, Sent, Status, Step, Stored, encode_all,
 };
-use crate::runner::{Executor, FetchedJob, Holder, Runner, Ticket, WorkerSlot};
+use crate::runner::{AttemptStore, Executor, FetchedJob, Runner, Ticket, WorkerSlot};
 use crate::text::Printable;
 use crate::time;
 
@@ -116,7 +116,7 @@ impl Node {
                         .unwrap_or_default(),
                 );
                 drop(state);
-                executor.surroundings.client.push(job)?;
+                executor.shared.client.push(job)?;
                 continue;
             }
             state.clock.skip_to(next);
@@ -323,7 +323,7 @@ impl Model for Node {
     }
 }
 
-impl Holder for Node {
+impl AttemptStore for Node {
     fn load_checkpoint(&self, name: &str) -> Result<Option<String>> {
         Ok(self.state().checkpoints.get(name).cloned())
     }

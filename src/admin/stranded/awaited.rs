@@ -116,13 +116,14 @@ fn job<'a>(jobs: &'a mut Awaited, id: &str) -> &'a mut Stranded {
 /// All but the pending members of batches.
 fn awaited(link: &mut Link, survey: &Survey) -> Result<Awaited> {
     let mut jobs = Awaited::new();
-    let may_be_mended = |id: &String| survey.records.get(id).is_some_and(|batch| batch.is_awaited);
+    let can_succeed_after_retry =
+        |id: &String| survey.records.get(id).is_some_and(|batch| batch.is_awaited);
     for record in survey.records.values().filter(|record| !record.is_batch) {
         let is_awaited = match record.state {
             // It is where its record says.
             _ if record.score.is_some() => false,
             JobState::Blocked => false,
-            JobState::Dead => record.is_awaited || record.batch.iter().any(may_be_mended),
+            JobState::Dead => record.is_awaited || record.batch.iter().any(can_succeed_after_retry),
             state => record.is_marked || !state.is_ended(),
         };
         if is_awaited {

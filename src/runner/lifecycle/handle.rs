@@ -52,7 +52,7 @@ impl Handle {
 
     /// The client that this node's handlers use.
     pub fn client(&self) -> &Client {
-        &self.node.pool.executor.surroundings.client
+        &self.node.pool.executor.shared.client
     }
 
     /// A snapshot for a liveness probe. It does not touch Redis.

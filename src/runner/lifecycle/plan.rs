@@ -6,7 +6,7 @@ use crate::client::{Backend, Client, EnqueueMiddleware};
 use crate::config::{Config, Settings};
 use crate::error::Result;
 use crate::runner::common::{Events, Listener};
-use crate::runner::pool::{Executor, Handlers, Middleware, Surroundings};
+use crate::runner::pool::{Executor, Handlers, Middleware, SharedContext};
 
 #[derive(Default)]
 pub(super) struct Plan {
@@ -31,7 +31,7 @@ impl Plan {
             client.check(&timetable.job)?;
         }
         Ok(Executor {
-            surroundings: Surroundings::new(client),
+            shared: SharedContext::new(client),
             events,
             handlers: std::mem::take(&mut self.handlers),
             middleware: std::mem::take(&mut self.middleware),

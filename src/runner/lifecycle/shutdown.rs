@@ -83,7 +83,7 @@ impl OrderedThreads {
 
         // 1. Take nothing new, and hand back what has not started, so that peers get it at once.
         node.tell_fetchers(|| Message::Drain);
-        node.pool.executor.surroundings.stopping.raise();
+        node.pool.executor.shared.stopping.raise();
         node.cron.raise();
         for session in &node.sessions {
             [&session.scheduler, &session.reaper].iter().for_each(|duty| duty.raise());
@@ -103,7 +103,7 @@ impl OrderedThreads {
         wait_until(Some(deadline), || is_drained() || stop.hurried.is_raised());
 
         // 3. Cancel the others. Those that stop go back unchanged.
-        node.pool.executor.surroundings.cancel.raise();
+        node.pool.executor.shared.cancel.raise();
         let mut still_running = Vec::new();
         let have_jobs_ended = wait_until(Some(Instant::now() + GRACE), is_idle);
         let joiner = join_idle_workers(node);
@@ -140,7 +140,7 @@ impl OrderedThreads {
 
         // 5. Only now stop the heartbeat: until here, a reaper would have taken jobs from under us.
         node.reporter.raise();
-        node.pool.executor.surroundings.tracking.follower.raise();
+        node.pool.executor.shared.tracking.tracker.raise();
         for session in &node.sessions {
             session.heartbeat.raise();
             session.subscriber.raise();

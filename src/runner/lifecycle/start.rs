@@ -13,7 +13,7 @@ use crate::runner::common::{
     Assignment, Events, LISTENER_THREAD, Periodic, SharedAssignment, Signal, Stop, Subscription,
     Threads,
 };
-use crate::runner::duties::{Follower, Reporter, Scheduler};
+use crate::runner::duties::{Reporter, Scheduler, Tracker};
 use crate::runner::pool::{Channel, Pool};
 use crate::runner::session::{
     Dispatcher, Heartbeat, Reaper, Session, Shared, Siblings, Subscriber, register, spawn_fetcher,
@@ -38,7 +38,7 @@ pub(super) fn start(mut plan: Plan, stop: Arc<Stop>) -> Result<Handle> {
 
     let (settings, shards) = (plan.settings.clone(), plan.config.shards);
     let node = settings.node_id.clone().unwrap_or_else(generated_id);
-    executor.surroundings.tracking.node.clone_from(&node);
+    executor.shared.tracking.node.clone_from(&node);
     let shared = Shared {
         identity: Arc::new(Identity { node, owner: random_hex(8) }),
         assignment: Arc::new(SharedAssignment::new(Assignment::new(&settings))),
@@ -104,13 +104,13 @@ fn spawn_all(
     if let Some(siblings) = siblings {
         periodic.spawn(&siblings.dispatcher, Dispatcher::new(siblings, sessions))?;
     }
-    let tracking = &pool.executor.surroundings.tracking;
-    periodic.spawn(&tracking.follower, Follower::new(&session.store, pool))?;
+    let tracking = &pool.executor.shared.tracking;
+    periodic.spawn(&tracking.tracker, Tracker::new(&session.store, pool))?;
     let reporter = Reporter::new(session, pool, host_name());
     #[cfg(feature = "cron")]
     {
         let (timetables, client) =
-            (crate::job::Timetable::of_all(&plan.cron)?, &pool.executor.surroundings.client);
+            (crate::job::Timetable::of_all(&plan.cron)?, &pool.executor.shared.client);
         let cron =
             crate::runner::duties::CronKeeper::new(timetables, client, session, &reporter.cron);
         periodic.spawn(&node.cron, cron)?;

@@ -5,7 +5,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use super::checkpoint::Checkpoint;
-use super::context::{Context, Surroundings};
+use super::context::{Context, SharedContext};
 use super::handlers::Handler;
 use super::journal::Journal;
 use super::metrics::Run;
@@ -39,7 +39,7 @@ impl<'a> Opened<'a> {
 pub(super) struct Attempt<'a> {
     pub opened: Opened<'a>,
     pub handler: &'a Handler,
-    surroundings: &'a Surroundings,
+    shared: &'a SharedContext,
     /// The class and arguments of the ActiveJob inside, if the handler is for that.
     wrapped: Option<(String, String)>,
     tracked: Option<Listed<'a>>,
@@ -51,7 +51,7 @@ impl<'a> Attempt<'a> {
         opened: Opened<'a>,
         handler: &'a Handler,
         is_wrapped: bool,
-        surroundings: &'a Surroundings,
+        shared: &'a SharedContext,
     ) -> Self {
         let job = &opened.held.job;
         let wrapped = is_wrapped.then(|| job.wrapped()).flatten();
@@ -61,9 +61,9 @@ impl<'a> Attempt<'a> {
             job.is_tracked().then(|| job.id().into()).or_else(|| job.extras.batch.clone());
         let tracked = followed.filter(|_| job.extras.keeps_result()).map(|id| {
             let queue = job.is_tracked().then(|| opened.fetched.queue.clone());
-            surroundings.tracking.list(id, queue, job.attempt())
+            shared.tracking.list(id, queue, job.attempt())
         });
-        Self { opened, handler, surroundings, wrapped, tracked, result: Mutex::default() }
+        Self { opened, handler, shared, wrapped, tracked, result: Mutex::default() }
     }
 
     pub fn context(&'a self, slot: &'a WorkerSlot) -> Context<'a> {
@@ -74,7 +74,7 @@ impl<'a> Attempt<'a> {
             None => (&*job.class, &*job.args),
         };
         Context {
-            surroundings: self.surroundings,
+            shared: self.shared,
             slot,
             checkpoint,
             journal,
@@ -98,7 +98,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn finish(self, conclusion: Conclusion) -> Ending {
-        let Self { opened, handler, surroundings, tracked, result, .. } = self;
+        let Self { opened, handler, shared, tracked, result, .. } = self;
         let (job, started) = (&opened.held.job, opened.started);
         let reported_attempt = job.extras.keeps_result().then(|| job.attempt());
         let (has_steps, awaiting) = (opened.journal.is_used(), opened.journal.awaiting());
@@ -108,7 +108,7 @@ impl<'a> Attempt<'a> {
             Err((_, Fate::HandBack)) if has_steps => opened.into_held(true).hand_back_with_steps(),
             Err((_, Fate::HandBack)) => opened.into_held(true).hand_back(),
             Err((error, _)) => {
-                opened.into_held(true).fail(error, &handler.policy, surroundings.client.now())
+                opened.into_held(true).fail(error, &handler.policy, shared.client.now())
             }
         };
         let ending = ending.awaiting(awaiting);

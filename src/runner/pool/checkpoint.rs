@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use sha1_smol::Sha1;
 
-use super::holder::Holder;
+use super::attempt_store::AttemptStore;
 use super::slot::FetchedJob;
 use crate::error::{Error, Result};
 use crate::job::{Stored, random_hex};
@@ -13,7 +13,7 @@ use crate::job::{Stored, random_hex};
 pub(super) const MAX_CHECKPOINT_BYTES: usize = 1 << 20;
 
 pub(super) struct Checkpoint<'a> {
-    store: &'a dyn Holder,
+    store: &'a dyn AttemptStore,
     job: &'a FetchedJob,
     /// See `checkpoints.lua`.
     name: OnceLock<String>,
@@ -31,7 +31,7 @@ struct ArgsDigests {
 }
 
 impl<'a> Checkpoint<'a> {
-    pub fn new(store: &'a dyn Holder, job: &'a FetchedJob, stored: &Stored<'_>) -> Self {
+    pub fn new(store: &'a dyn AttemptStore, job: &'a FetchedJob, stored: &Stored<'_>) -> Self {
         let name = stored.extras.checkpoint.clone();
         let is_replaceable = stored.extras.unique.as_ref().is_some_and(|lock| lock.newest_wins);
         let args = is_replaceable.then(|| digest(&*stored.args));

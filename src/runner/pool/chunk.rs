@@ -5,10 +5,10 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use super::attempt::{Attempt, Conclusion, conclude};
+use super::attempt_store::AttemptStore;
 use super::context::{Cancelled, Context};
 use super::executor::{Executor, Prepared};
 use super::handlers::ChunkCall;
-use super::holder::Holder;
 use super::metrics::Run;
 use super::middleware::{Next, drop_safely};
 use super::slot::{FetchedJob, WorkerSlot};
@@ -34,7 +34,7 @@ impl Executor {
         jobs: &[&FetchedJob],
         shard: usize,
         slot: &WorkerSlot,
-        holder: &dyn Holder,
+        holder: &dyn AttemptStore,
         started: Instant,
     ) -> Result<Option<Endings>> {
         let mut prepared = Vec::with_capacity(jobs.len());

@@ -25,7 +25,7 @@ use crate::time::{bounded, from_epoch};
 const SLEEP_STEP: Duration = Duration::from_millis(50);
 
 /// What every handler of a runner shares.
-pub(crate) struct Surroundings {
+pub(crate) struct SharedContext {
     pub client: Client,
     /// Raised when shutdown begins.
     pub stopping: Signal,
@@ -36,7 +36,7 @@ pub(crate) struct Surroundings {
     pub cancels: Cancels,
 }
 
-impl Surroundings {
+impl SharedContext {
     pub fn new(client: Client) -> Self {
         Self {
             client,
@@ -51,7 +51,7 @@ impl Surroundings {
 
 /// The running job, as its handler and middleware see it.
 pub struct Context<'a> {
-    pub(super) surroundings: &'a Surroundings,
+    pub(super) shared: &'a SharedContext,
     pub(super) checkpoint: &'a Checkpoint<'a>,
     pub(super) journal: &'a Journal<'a>,
     pub(super) slot: &'a WorkerSlot,
@@ -146,7 +146,7 @@ impl Context<'_> {
 
     /// A client for enqueueing further jobs.
     pub fn client(&self) -> &Client {
-        &self.surroundings.client
+        &self.shared.client
     }
 
     /// This thread's own value of type `S`, such as a database connection. It need be neither
@@ -160,7 +160,7 @@ impl Context<'_> {
         &self,
         make: impl FnOnce() -> Result<S, E>,
     ) -> Result<ThreadState<S>, E> {
-        self.surroundings.state_owner.take(make)
+        self.shared.state_owner.take(make)
     }
 
     /// Saves how far the job has got, for [`resume`](Self::resume) to give back after a retry, a
@@ -188,7 +188,7 @@ impl Context<'_> {
     /// Whether the runner has begun to shut down. A long job can then save a checkpoint and return
     /// [`JobError::hand_back`], so that a peer carries on at once.
     pub fn is_shutting_down(&self) -> bool {
-        self.surroundings.stopping.is_raised()
+        self.shared.stopping.is_raised()
     }
 
     /// Whether the handler should stop. Threads cannot be killed, so long jobs have to ask.
@@ -202,7 +202,7 @@ impl Context<'_> {
             Err(Cancelled::Requested)
         } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             Err(Cancelled::Timeout)
-        } else if self.surroundings.cancel.is_raised() {
+        } else if self.shared.cancel.is_raised() {
             Err(Cancelled::Shutdown)
         } else {
             Ok(())
@@ -215,7 +215,7 @@ impl Context<'_> {
         let end = self.deadline.map_or(end, |deadline| deadline.min(end));
         while self.check_cancelled().is_ok() && Instant::now() < end {
             let step = self.tracked.map(|_| Instant::now() + SLEEP_STEP);
-            self.surroundings.cancel.rest_until(step.map_or(end, |step| step.min(end)));
+            self.shared.cancel.rest_until(step.map_or(end, |step| step.min(end)));
         }
         self.check_cancelled()
     }

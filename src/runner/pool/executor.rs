@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::attempt::{Attempt, Conclusion, Opened, conclude};
+use super::attempt_store::AttemptStore;
 use super::checkpoint::Checkpoint;
-use super::context::Surroundings;
+use super::context::SharedContext;
 use super::handlers::Handlers;
-use super::holder::Holder;
 use super::journal::Journal;
 use super::middleware::{Middleware, Next};
 use super::slot::{FetchedJob, WorkerSlot};
@@ -19,7 +19,7 @@ use crate::runner::common::{Event, Events, JobSummary, Named, short_error};
 use crate::text::Printable;
 
 pub(crate) struct Executor {
-    pub surroundings: Surroundings,
+    pub shared: SharedContext,
     pub(in crate::runner) events: Arc<Events>,
     pub(in crate::runner) handlers: Handlers,
     pub(in crate::runner) middleware: Vec<Middleware>,
@@ -42,7 +42,7 @@ impl Executor {
         fetched: &FetchedJob,
         shard: usize,
         slot: &WorkerSlot,
-        holder: &dyn Holder,
+        holder: &dyn AttemptStore,
         started: Instant,
     ) -> Result<Ending> {
         let ending = match self.prepare(fetched, shard, holder, started)? {
@@ -60,10 +60,10 @@ impl Executor {
         &'a self,
         fetched: &'a FetchedJob,
         shard: usize,
-        holder: &'a dyn Holder,
+        holder: &'a dyn AttemptStore,
         started: Instant,
     ) -> Result<Prepared<'a>> {
-        let (dialect, queue) = (self.surroundings.client.config().dialect, &*fetched.queue);
+        let (dialect, queue) = (self.shared.client.config().dialect, &*fetched.queue);
         Ok(Prepared::Ended(match Stored::parse(&fetched.payload) {
             // No producer of ours puts it here, where nothing that should follow from its end would.
             Ok(job) if job.extras.home_shard().is_some_and(|home| home != shard) => {
@@ -124,7 +124,7 @@ impl Executor {
                 JobError::new(Verdict::Dead, "Expired", "expired: the job was not started in time");
             return Ok(Prepared::Ended(opened.held.fail(error, &handler.policy, self.now())));
         }
-        Ok(Prepared::Ready(Attempt::new(opened, handler, wrapped.is_some(), &self.surroundings)))
+        Ok(Prepared::Ready(Attempt::new(opened, handler, wrapped.is_some(), &self.shared)))
     }
 
     /// Calls the middleware and the handler with this job alone.
@@ -148,14 +148,14 @@ impl Executor {
             return Ok(false);
         }
         let id = job.is_tracked().then(|| job.id());
-        let Surroundings { client, cancels, .. } = &self.surroundings;
+        let SharedContext { client, cancels, .. } = &self.shared;
         cancels.is_cancelled(client, (id.as_deref(), job.extras.batch.as_deref()), opened.started)
     }
 
     /// Frees a lock that is held until the start, and gives the job its newest arguments.
     fn start_unique(&self, job: &mut Stored<'_>) -> Result<()> {
         if let Some(lock) = &job.extras.unique
-            && let Some(newest) = self.surroundings.client.start_unique(&job.id(), lock)?
+            && let Some(newest) = self.shared.client.start_unique(&job.id(), lock)?
         {
             job.replace_args(newest);
         }
@@ -163,7 +163,7 @@ impl Executor {
     }
 
     fn now(&self) -> f64 {
-        self.surroundings.client.now()
+        self.shared.client.now()
     }
 
     pub(super) fn announce_start(&self, attempt: &Attempt<'_>) {

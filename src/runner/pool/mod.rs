@@ -1,6 +1,7 @@
 //! The threads that run handlers, and all that a handler sees. A [`Source`] feeds them.
 
 mod attempt;
+mod attempt_store;
 mod cancels;
 mod channel;
 mod checkpoint;
@@ -9,7 +10,6 @@ mod context;
 mod executor;
 mod gathering;
 mod handlers;
-mod holder;
 mod journal;
 mod metrics;
 mod middleware;
@@ -23,14 +23,14 @@ mod tracking;
 mod worker;
 mod workers;
 
+pub(crate) use attempt_store::AttemptStore;
 pub(super) use channel::Channel;
 pub(crate) use checkpoint::split_checkpoint;
-pub(super) use context::Surroundings;
+pub(super) use context::SharedContext;
 pub use context::{Cancelled, Context};
 pub(crate) use executor::Executor;
 pub(super) use gathering::ChunkPlaces;
 pub(super) use handlers::Handlers;
-pub(crate) use holder::Holder;
 pub(crate) use journal::StepStore;
 pub(super) use metrics::Metrics;
 pub(super) use middleware::Middleware;

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::holder::Holder;
+use super::attempt_store::AttemptStore;
 use super::slot::{Delivery, Ticket};
 use crate::error::Error;
 use crate::job::Ending;
 
-pub(in crate::runner) trait Source: Holder + Send {
+pub(in crate::runner) trait Source: AttemptStore + Send {
     /// Whether the job is still the node's to start.
     fn may_start(&self, delivery: &Delivery, now: Instant) -> bool;
 

@@ -13,8 +13,8 @@ use crate::runner::common::Signal;
 pub(crate) struct Tracking {
     /// The node's id, for its jobs' statuses.
     pub node: String,
-    /// Nudged when a job starts after a time without any. Raising it stops the follower.
-    pub follower: Arc<Signal>,
+    /// Nudged when a job starts after a time without any. Raising it stops the tracker.
+    pub tracker: Arc<Signal>,
     running: Mutex<Running>,
 }
 
@@ -53,12 +53,12 @@ impl Tracking {
         let serial = running.serials;
         running.runs.insert(serial, Arc::clone(&run));
         if !std::mem::replace(&mut running.is_followed, true) {
-            self.follower.nudge();
+            self.tracker.nudge();
         }
         Listed { tracking: self, serial, run }
     }
 
-    /// If there are none, the follower may rest until it is nudged.
+    /// If there are none, the tracker may rest until it is nudged.
     pub fn runs(&self) -> Vec<Arc<TrackedRun>> {
         let mut running = self.running.lock();
         running.is_followed = !running.runs.is_empty();

@@ -47,7 +47,7 @@ impl Pool {
         stack_bytes: Option<usize>,
     ) -> Self {
         let (members, has_surplus) = Default::default();
-        let now = executor.surroundings.client.now();
+        let now = executor.shared.client.now();
         let metrics = Metrics::new(executor.handlers.classes.clone(), now);
         Self { executor, metrics, sources, channel, threads, stack_bytes, members, has_surplus }
     }
@@ -74,7 +74,7 @@ impl Pool {
                 format!("reverk-w{}", members.started),
                 move || {
                     pool.work(&own_slot);
-                    pool.executor.surroundings.state_owner.clear();
+                    pool.executor.shared.state_owner.clear();
                 },
             )?;
             members.threads.push(thread);

@@ -174,7 +174,7 @@ impl FetchThread {
                         continue;
                     };
                     warnings.warn("suspect", || {
-                        let job = Named(JobSummary::new(job, &asked.belief.queue));
+                        let job = Named(JobSummary::new(job, &asked.expected.queue));
                         format!(
                             "{job} is a suspect, because {SUSPECT_AT} or more processes crashed while they held it: \
                              suspects start a moment apart, so that the guilty one can be found"

@@ -81,7 +81,7 @@ impl Borrower {
             Request::Exchange(exchange) => {
                 for asked in &exchange.queues {
                     if let Some(take @ 1..) = asked.take {
-                        self.claim(link, &asked.belief.queue, take, 0);
+                        self.claim(link, &asked.expected.queue, take, 0);
                     }
                 }
                 let lent = self.claims.iter().map(|it| (it.queue.to_string(), it.granted()));
@@ -105,14 +105,14 @@ impl Borrower {
         if let (Request::Exchange(exchange), Ok(Reply::Exchanged(answers))) = (request, &mut *reply)
         {
             for (asked, answer) in exchange.queues.iter().zip(answers) {
-                self.explain_supply(&asked.belief.queue, answer);
+                self.explain_supply(&asked.expected.queue, answer);
             }
         }
         for claim in &self.claims {
             let started = match (request, &mut *reply) {
                 (Request::Exchange(exchange), Ok(Reply::Exchanged(answers))) => {
                     let answers = exchange.queues.iter().zip(answers);
-                    let own = answers.filter(|(asked, _)| asked.belief.queue == claim.queue);
+                    let own = answers.filter(|(asked, _)| asked.expected.queue == claim.queue);
                     let jobs = own.flat_map(|(_, answer)| &answer.jobs);
                     jobs.filter(|(_, crashes)| !crashes.is_suspect()).count()
                 }

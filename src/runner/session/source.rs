@@ -13,7 +13,7 @@ use super::state::{End, Message, Session};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Ending;
 use crate::runner::common::RetryWait;
-use crate::runner::pool::{Delivery, FetchedJob, Holder, Source, Ticket};
+use crate::runner::pool::{AttemptStore, Delivery, FetchedJob, Source, Ticket};
 use crate::store::features::checkpoint;
 
 impl Source for Session {
@@ -46,7 +46,7 @@ impl Source for Session {
     }
 }
 
-impl Holder for Session {
+impl AttemptStore for Session {
     fn load_checkpoint(&self, name: &str) -> Result<Option<String>> {
         self.persist(|| checkpoint::load(&mut self.store.pooled(), name))
     }

@@ -1,10 +1,10 @@
 -- The fast path: drops jobs that have simply succeeded from a node's lists, and takes the next ones.
 --
 -- Request: node, epoch, last_step, step?, day, suspect_at, jobs and bytes (the most to take in all),
---   lent? (see `messages.rs`), and queues. Each of those is a belief (see `session.lua`) with take?
+--   lent? (see `messages.rs`), and queues. Each of those is an expected list (see `session.lua`) with take?
 --   (the most to take), take_limited (the same, if the queue has a limit), and for its finished jobs
 --   either drop (their positions), or span and keep (all positions up to span but these).
--- Reply: nil if the epoch has ended or a list is not as believed;
+-- Reply: nil if the epoch has ended or a list is not as expected;
 --   else { complaint, queues }, each queue being
 --   { acknowledged, status, detail, is plain, jobs oldest first, their crash records or {}, the sum
 --   of its waits unless it is watched, what a feature adds? (see `features/dispatch.lua`) }.

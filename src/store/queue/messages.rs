@@ -32,7 +32,7 @@ pub(crate) enum Request {
 }
 
 pub(crate) enum Reply {
-    /// Nothing was done: the epoch has ended, a list is not as the node believes, or the node id
+    /// Nothing was done: the epoch has ended, a list is not as the node expects, or the node id
     /// is not this process's.
     Void,
     Opened(Opened),
@@ -63,9 +63,9 @@ pub(crate) struct Fence {
     pub step: Option<u64>,
 }
 
-/// What the node believes of one in-progress list. Redis checks it before it trusts a position.
+/// What the node expects of one in-progress list. Redis checks it before it trusts a position.
 #[derive(Clone, Serialize)]
-pub(crate) struct Belief {
+pub(crate) struct ExpectedList {
     #[serde(serialize_with = "as_text")]
     pub queue: Arc<str>,
     pub length: usize,
@@ -122,7 +122,7 @@ pub(crate) struct Exchange {
 #[derive(Clone, Serialize)]
 pub(crate) struct QueueRequest {
     #[serde(flatten)]
-    pub belief: Belief,
+    pub expected: ExpectedList,
     /// The most to take. With 0 the reply still says how the queue stands; absent, it does not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub take: Option<usize>,
@@ -147,7 +147,7 @@ pub(crate) struct QueueReply {
     pub is_plain: bool,
     /// Oldest first.
     pub jobs: Vec<(Vec<u8>, CrashRecord)>,
-    /// As [`Belief::waits`]. Absent while a watcher may be adding to the list.
+    /// As [`ExpectedList::waits`]. Absent while a watcher may be adding to the list.
     pub waits: Option<i64>,
     /// Absent if the queue has no groups.
     pub groups: Option<GroupsReply>,
@@ -178,7 +178,7 @@ pub(crate) enum Supply {
 /// Carries out every ending that is more than a plain success.
 pub(crate) struct Settle {
     pub fence: Fence,
-    pub belief: Belief,
+    pub expected: ExpectedList,
     /// Newest first, so that jobs which are handed back return in their old order.
     pub moves: Vec<Move>,
 }

@@ -1,5 +1,5 @@
 -- Begins a new epoch for a node, which voids every request of earlier epochs that is still on its
--- way, and says enough for the node to tell whether its lists are as it believes.
+-- way, and says enough for the node to tell whether its lists are as it expects.
 --
 -- Request: node, owner, epoch, queues.
 -- Reply: nil if the node id is not this process's; else previous_epoch?, step (the last that ran),

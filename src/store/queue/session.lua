@@ -20,18 +20,18 @@ local function sum_of_waits(queue)
   return tonumber(call('HGET', require('fleet/liveness').own_nodes, request.node .. ':' .. queue)) or 0
 end
 
--- The list's length, or nil if the list is not as the node believes. `belief` has queue, length,
+-- The list's length, or nil if the list is not as the node expects. `expected` has queue, length,
 -- taken, is_watched?, waits?, digests? and slots?, which `messages.rs` describes.
-local function trusted_length(belief)
-  local list = in_progress_key(belief.queue, request.node)
+local function trusted_length(expected)
+  local list = in_progress_key(expected.queue, request.node)
   local length = call('LLEN', list)
-  if length < belief.length or (length > belief.length and not belief.is_watched) then return nil end
-  if belief.waits and belief.waits ~= sum_of_waits(belief.queue) then return nil end
-  if belief.taken > 0 and (tonumber(call('HGET', session, 'taken:' .. belief.queue)) or 0) < belief.taken then
+  if length < expected.length or (length > expected.length and not expected.is_watched) then return nil end
+  if expected.waits and expected.waits ~= sum_of_waits(expected.queue) then return nil end
+  if expected.taken > 0 and (tonumber(call('HGET', session, 'taken:' .. expected.queue)) or 0) < expected.taken then
     return nil
   end
-  for _, expected in ipairs(belief.digests or {}) do
-    if redis.sha1hex(call('LINDEX', list, -expected[1])) ~= expected[2] then return nil end
+  for _, digest in ipairs(expected.digests or {}) do
+    if redis.sha1hex(call('LINDEX', list, -digest[1])) ~= digest[2] then return nil end
   end
   return length
 end

@@ -1,6 +1,6 @@
 -- Carries out every ending that is more than a plain success.
 --
--- Request: node, epoch, last_step, step, day, a belief (see `session.lua`), dead (its limits), and jobs,
+-- Request: node, epoch, last_step, step, day, an expected list (see `session.lua`), dead (its limits), and jobs,
 --   oldest first. Each has position and outcome, and any of bytes (the job as it is stored next), wait_ms,
 --   whole_seconds, crashes (the record to leave), attempt, took_ms, error, result, progress, awaiting (what a
 --   blocked one waits for) and is_newly_tracked.

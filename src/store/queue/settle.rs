@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::common::SessionRequest;
-use super::messages::{Belief, Fence, Move, Reply, Settle};
+use super::messages::{ExpectedList, Fence, Move, Reply, Settle};
 use crate::config::DeadLimits;
 use crate::error::Result;
 use crate::job::{JobState, Outcome};
@@ -20,7 +20,7 @@ struct Body<'a> {
     #[serde(flatten)]
     fence: &'a Fence,
     #[serde(flatten)]
-    belief: &'a Belief,
+    expected: &'a ExpectedList,
     dead: DeadArgument,
 }
 
@@ -75,10 +75,10 @@ pub(super) fn settle(
     settle: &Settle,
     dead: DeadLimits,
 ) -> Result<Answer<Reply>> {
-    let Settle { fence, belief, moves } = settle;
+    let Settle { fence, expected, moves } = settle;
     let mut table = JobTable::default();
-    moves.iter().rev().for_each(|planned| describe(planned, &belief.queue, &mut table));
-    let body = Body { fence, belief, dead: dead.into() };
+    moves.iter().rev().for_each(|planned| describe(planned, &expected.queue, &mut table));
+    let body = Body { fence, expected, dead: dead.into() };
     let arguments = table.into_arguments(SessionRequest::new(link, node, body));
     let Some(mut reply) = link.run::<Option<Named>>(&SETTLE, arguments)? else {
         return Ok(Answer::new(Reply::Void, b""));

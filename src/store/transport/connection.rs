@@ -13,26 +13,26 @@ use crate::text::Printable;
 const LONGEST_TRUSTED_SILENCE: Duration = Duration::from_secs(10);
 
 /// Why a request got no useful answer.
-pub(super) enum Setback {
+pub(super) enum Failure {
     /// Nothing happened, and a little later it may well work.
-    Passing(Error),
+    Transient(Error),
     Final(Error),
 }
 
-impl Setback {
+impl Failure {
     pub fn into_error(self) -> Error {
-        let (Self::Passing(error) | Self::Final(error)) = self;
+        let (Self::Transient(error) | Self::Final(error)) = self;
         error
     }
 }
 
-impl From<Error> for Setback {
+impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Final(error)
     }
 }
 
-impl From<ServerError> for Setback {
+impl From<ServerError> for Failure {
     fn from(error: ServerError) -> Self {
         let text = format!("{} {}", error.code(), error.details().unwrap_or(""));
         let error_of = |kind, lead: &str| Error::new(kind, format!("{lead}: {}", Printable(&text)));
@@ -50,7 +50,7 @@ impl From<ServerError> for Setback {
                 | "NOREPLICAS"
         );
         if is_passing || says(&["READONLY You can", "max number of clients"]) {
-            Self::Passing(error_of(ErrorKind::Unavailable, "Redis is not ready"))
+            Self::Transient(error_of(ErrorKind::Unavailable, "Redis is not ready"))
         } else if says(&["OOM command not allowed"]) {
             Self::Final(error_of(ErrorKind::OutOfMemory, "Redis is out of memory"))
         } else if says(&["MISCONF"]) {
@@ -112,7 +112,7 @@ impl Dialer {
         #[cfg_attr(not(feature = "tls"), allow(unused_variables))] url_host: Option<&str>,
         login: &Login,
         timeout: Duration,
-    ) -> Result<Connection, Setback> {
+    ) -> Result<Connection, Failure> {
         let credentials = login.credentials()?;
         let socket =
             Socket::connect(endpoint, timeout).map_err(|error| unreachable(endpoint, &error))?;
@@ -206,7 +206,7 @@ impl Connection {
     }
 
     /// For commands that change nothing, while the connection is being set up.
-    pub fn ask<T: FromRedisValue>(&mut self, command: &Cmd) -> Result<T, Setback> {
+    pub fn ask<T: FromRedisValue>(&mut self, command: &Cmd) -> Result<T, Failure> {
         match self.round_trip(&command.get_packed_command(), self.timeout) {
             Ok(reply) => answer(reply),
             Err(error) => Err(unreachable(&self.endpoint, &error).into()),
@@ -214,7 +214,7 @@ impl Connection {
     }
 
     /// As `ask`, for many commands in one round trip. After an error the connection must be dropped.
-    pub fn ask_each<T: FromRedisValue>(&mut self, commands: &[Cmd]) -> Result<Vec<T>, Setback> {
+    pub fn ask_each<T: FromRedisValue>(&mut self, commands: &[Cmd]) -> Result<Vec<T>, Failure> {
         let packed: Vec<_> = commands.iter().flat_map(Cmd::get_packed_command).collect();
         let sent = self.write(&packed);
         let replies = sent.and_then(|()| commands.iter().map(|_| self.read()).collect());
@@ -222,11 +222,11 @@ impl Connection {
         replies.into_iter().map(answer).collect()
     }
 
-    fn log_in(&mut self, credentials: &Credentials, login: &Login) -> Result<(), Setback> {
+    fn log_in(&mut self, credentials: &Credentials, login: &Login) -> Result<(), Failure> {
         let Credentials { user, password } = credentials;
         match self.ask::<()>(redis::cmd("AUTH").arg(user).arg(&password[..])) {
             // The server's own words are left out, since some servers repeat the arguments.
-            Err(Setback::Final(error)) if error.kind() != ErrorKind::Unavailable => {
+            Err(Failure::Final(error)) if error.kind() != ErrorKind::Unavailable => {
                 let cause = match error.to_string().contains("without any password") {
                     true => "a password was given, and the server has none".to_owned(),
                     false => login.explain_refusal(),
@@ -239,7 +239,7 @@ impl Connection {
     }
 }
 
-fn answer<T: FromRedisValue>(reply: Value) -> Result<T, Setback> {
+fn answer<T: FromRedisValue>(reply: Value) -> Result<T, Failure> {
     match reply {
         Value::ServerError(error) => Err(error.into()),
         value => Ok(convert(value)?),

@@ -9,7 +9,7 @@ use redis::{Cmd, FromRedisValue, ServerError, Value, cmd};
 
 use super::clock::Steadiness;
 use super::combiner::{Combiner, StepCombiner};
-use super::connection::{Connection, Setback, convert, describe, unreachable};
+use super::connection::{Connection, Failure, convert, describe, unreachable};
 use super::namespace::Namespace;
 use super::script::{Arguments, Effect, Script};
 use super::socket::Socket;
@@ -181,7 +181,7 @@ impl Link {
         self.persist(|link| {
             let reply = link.try_once(&packed, count, request.effect, Duration::ZERO)?.pop();
             match reply.unwrap_or(Value::Nil) {
-                Value::ServerError(error) if error.code() != "NOSCRIPT" => Err(setback(error)),
+                Value::ServerError(error) if error.code() != "NOSCRIPT" => Err(failure(error)),
                 reply => Ok(reply),
             }
         })
@@ -197,7 +197,7 @@ impl Link {
     ) -> Result<Vec<Value>> {
         let (packed, count) = pack(commands);
         let replies = self.persist(|link| link.try_once(&packed, count, effect, blocks_for))?;
-        let is_passing = |reply: &Value| matches!(reply, Value::ServerError(error) if matches!(setback(error.clone()), Setback::Passing(_)));
+        let is_passing = |reply: &Value| matches!(reply, Value::ServerError(error) if matches!(failure(error.clone()), Failure::Transient(_)));
         if replies.iter().any(is_passing) {
             self.disconnect();
         }
@@ -205,19 +205,19 @@ impl Link {
     }
 
     /// Repeats an attempt for as long as nothing has happened and it may soon work.
-    fn persist<T>(&mut self, attempt: impl Fn(&mut Self) -> Result<T, Setback>) -> Result<T> {
+    fn persist<T>(&mut self, attempt: impl Fn(&mut Self) -> Result<T, Failure>) -> Result<T> {
         let mut first_setback = None;
         loop {
             let error = match attempt(self) {
                 Ok(reply) => return Ok(reply),
-                Err(Setback::Final(error)) if !error.is_lost_contact() => return Err(error),
-                Err(Setback::Final(error)) => {
+                Err(Failure::Final(error)) if !error.is_lost_contact() => return Err(error),
+                Err(Failure::Final(error)) => {
                     self.disconnect();
                     // Whatever broke this connection has probably broken the idle ones.
                     self.namespace.idle.lock().clear();
                     return Err(error);
                 }
-                Err(Setback::Passing(error)) => error,
+                Err(Failure::Transient(error)) => error,
             };
             self.disconnect();
             let waited = first_setback.get_or_insert_with(Instant::now).elapsed();
@@ -239,7 +239,7 @@ impl Link {
         commands: usize,
         effect: Effect,
         blocks_for: Duration,
-    ) -> Result<Vec<Value>, Setback> {
+    ) -> Result<Vec<Value>, Failure> {
         let mut connection = self.sound_connection()?;
         let Namespace { shards, shard, .. } = &*self.namespace;
         shards.check_count(*shard, &mut connection, effect, self.timeout)?;
@@ -267,7 +267,7 @@ impl Link {
     }
 
     /// A connection that the server has closed is found out here, before anything is in doubt.
-    fn sound_connection(&mut self) -> Result<Connection, Setback> {
+    fn sound_connection(&mut self) -> Result<Connection, Failure> {
         if std::mem::take(&mut self.may_take_idle) {
             self.connection = self.namespace.take_idle_connection();
         }
@@ -315,10 +315,10 @@ pub(super) fn pack<'a>(commands: impl IntoIterator<Item = &'a Cmd>) -> (Vec<u8>,
     (packed, count)
 }
 
-fn setback(error: ServerError) -> Setback {
+fn failure(error: ServerError) -> Failure {
     match error.code() {
         // The connection was let in, so its login has lapsed since, and a new one may do.
-        "NOAUTH" => Setback::Passing(Setback::from(error).into_error()),
+        "NOAUTH" => Failure::Transient(Failure::from(error).into_error()),
         _ => error.into(),
     }
 }

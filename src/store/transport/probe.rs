@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use redis::cmd;
 use serde_json::json;
 
-use super::connection::{Setback, splits_keys};
+use super::connection::{Failure, splits_keys};
 use super::link::Link;
 use super::script::{Effect, Script};
 use crate::error::{Error, ErrorKind, Result};
@@ -56,7 +56,7 @@ impl Link {
         let mut connection = self.connection.take().ok_or_else(|| {
             Error::new(ErrorKind::Unavailable, "the connection to Redis was closed")
         })?;
-        let seen: Vec<bool> = connection.ask_each(&questions).map_err(Setback::into_error)?;
+        let seen: Vec<bool> = connection.ask_each(&questions).map_err(Failure::into_error)?;
         self.connection = Some(connection);
         let kept: usize = self.run(&PROBE, json!({ "keys": keys }))?;
         // Keys that the script misses too were lost some other way, as in a failover.

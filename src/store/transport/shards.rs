@@ -9,7 +9,7 @@ use std::time::Duration;
 use crc::{CRC_16_XMODEM, Crc};
 use redis::cmd;
 
-use super::connection::{Connection, Setback};
+use super::connection::{Connection, Failure};
 use super::script::Effect;
 use super::topology::Topology;
 use crate::config::{Config, check_shards, names};
@@ -75,7 +75,7 @@ impl Shards {
         connection: &mut Connection,
         effect: Effect,
         timeout: Duration,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), Failure> {
         let shard = &self.all[index];
         if shard.is_checked.load(Ordering::Relaxed) {
             return Ok(());
@@ -99,7 +99,7 @@ impl Shards {
         connection: &mut Connection,
         effect: Effect,
         timeout: Duration,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), Failure> {
         let first = &self.all[0];
         // Read before the record, which whoever began to use the namespace wrote first.
         let signs = SIGNS_OF_USE.map(|name| cmd("EXISTS").arg(first.key(name)).take());
@@ -123,7 +123,7 @@ impl Shards {
     }
 
     /// False if the shard has no record.
-    fn agrees(&self, shard: &Shard, connection: &mut Connection) -> Result<bool, Setback> {
+    fn agrees(&self, shard: &Shard, connection: &mut Connection) -> Result<bool, Failure> {
         let recorded: Option<Vec<u8>> = connection.ask(cmd("GET").arg(shard.key(RECORD)))?;
         let Some(recorded) = recorded else { return Ok(false) };
         compare_counts(&recorded, self.all.len())?;
@@ -131,7 +131,7 @@ impl Shards {
         Ok(true)
     }
 
-    fn record(&self, shard: &Shard, connection: &mut Connection) -> Result<(), Setback> {
+    fn record(&self, shard: &Shard, connection: &mut Connection) -> Result<(), Failure> {
         connection.ask::<()>(cmd("SET").arg((shard.key(RECORD), self.all.len(), "NX")))?;
         self.agrees(shard, connection).map(drop)
     }

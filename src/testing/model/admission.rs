@@ -118,18 +118,18 @@ impl State {
 
     /// Enqueues the job that is to follow this one's death.
     pub(super) fn follow_death(&mut self, key: Key) {
-        let Some(follower) = self[key].extras.on_death.clone() else { return };
+        let Some(on_death) = self[key].extras.on_death.clone() else { return };
         // It has no batch and no dependency, so nothing refuses it.
         let _ = self.admit(&Encoded {
-            id: follower.id,
-            payload: follower.job,
-            queue: &follower.queue,
+            id: on_death.id,
+            payload: on_death.job,
+            queue: &on_death.queue,
             args: "",
             when: When::Now,
             longest_wait: None,
-            class: &follower.class,
+            class: &on_death.class,
             lock: None,
-            extras: follower.extras,
+            extras: on_death.extras,
             has_chosen_id: true,
             is_replacing: false,
             tags: Vec::new(),

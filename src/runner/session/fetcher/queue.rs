@@ -9,7 +9,7 @@ use super::waits::Waits;
 use crate::runner::common::{Event, jittered};
 use crate::runner::pool::ChunkPlaces;
 use crate::runner::session::lease::Term;
-use crate::store::queue::messages::{Belief, Supply};
+use crate::store::queue::messages::{ExpectedList, Supply};
 
 /// Also the queues' strict order.
 pub(in crate::runner::session) type QueueId = u32;
@@ -215,12 +215,12 @@ impl QueueState {
     }
 
     /// For a request that names the jobs which are marked as sent.
-    pub fn send_belief(&mut self) -> Belief {
+    pub fn send_expected_list(&mut self) -> ExpectedList {
         let is_watched = self.is_watched();
         (self.is_length_promised, self.record_at) = (!is_watched, None);
         // The wait under way may already have taken a job.
         let waits = if is_watched { Waits::Unknown } else { self.waits };
-        Belief {
+        ExpectedList {
             queue: Arc::clone(&self.name),
             length: self.mirror.len(),
             taken: self.taken,

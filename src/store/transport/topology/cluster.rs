@@ -5,7 +5,7 @@ use redis::{Value, cmd};
 use super::Topology;
 use crate::config::Endpoint;
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::transport::connection::{Connection, Setback, convert};
+use crate::store::transport::connection::{Connection, Failure, convert};
 
 impl Topology {
     /// A member that is dead, cut off or no longer in the Cluster must not hide the others.
@@ -22,7 +22,7 @@ impl Topology {
         members.clone()
     }
 
-    pub(super) fn slot_owner(&self, connection: &mut Connection) -> Result<Endpoint, Setback> {
+    pub(super) fn slot_owner(&self, connection: &mut Connection) -> Result<Endpoint, Failure> {
         let tag = self.anchor.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
         if tag.is_none_or(|(tag, _)| tag.is_empty()) {
             return Err(Error::config(format!(
@@ -33,10 +33,11 @@ impl Topology {
             .into());
         }
         // A member that is cut off from the rest still lists the slots as they once were.
-        if let Err(Setback::Passing(error)) = connection.ask::<()>(cmd("EXISTS").arg(&self.anchor))
+        if let Err(Failure::Transient(error)) =
+            connection.ask::<()>(cmd("EXISTS").arg(&self.anchor))
             && error.to_string().contains("CLUSTERDOWN")
         {
-            return Err(Setback::Passing(error));
+            return Err(Failure::Transient(error));
         }
         let slot: u16 = connection.ask(cmd("CLUSTER").arg("KEYSLOT").arg(&self.anchor))?;
         let ranges: Vec<Vec<Value>> = connection.ask(cmd("CLUSTER").arg("SLOTS"))?;
@@ -58,7 +59,7 @@ impl Topology {
         }
         let Some(owner) = owner else {
             let message = format!("no node of the Cluster serves slot {slot}");
-            return Err(Setback::Passing(Error::new(ErrorKind::Unavailable, message)));
+            return Err(Failure::Transient(Error::new(ErrorKind::Unavailable, message)));
         };
         nodes.sort_by_key(|node| *node != connection.endpoint);
         self.seeds.lock().clone_from(&nodes);

@@ -11,7 +11,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use redis::{Value, cmd};
 
-use super::connection::{Connection, Dialer, Setback, convert};
+use super::connection::{Connection, Dialer, Failure, convert};
 use crate::config::{Address, Config, Endpoint, TlsFiles};
 use crate::error::{Error, ErrorKind, Result};
 use crate::text::Printable;
@@ -105,20 +105,20 @@ impl Topology {
         self.sentinels.as_ref().is_some_and(|sentinels| sentinels.have_left(endpoint, may_wait))
     }
 
-    pub fn connect(&self, timeout: Duration) -> Result<Connection, Setback> {
-        self.find_primary(timeout).map_err(|setback| {
+    pub fn connect(&self, timeout: Duration) -> Result<Connection, Failure> {
+        self.find_primary(timeout).map_err(|failure| {
             let can_fail_over = self.sentinels.as_ref().is_some_and(|all| all.have_answered())
                 || !self.members.lock().is_empty();
-            match setback {
-                Setback::Final(error) if can_fail_over && error.is_lost_contact() => {
-                    Setback::Passing(error)
+            match failure {
+                Failure::Final(error) if can_fail_over && error.is_lost_contact() => {
+                    Failure::Transient(error)
                 }
-                setback => setback,
+                failure => failure,
             }
         })
     }
 
-    fn find_primary(&self, timeout: Duration) -> Result<Connection, Setback> {
+    fn find_primary(&self, timeout: Duration) -> Result<Connection, Failure> {
         let (mut connection, mut greeting) = self.greet_any(timeout)?;
         if greeting.mode == "sentinel" {
             return Err(Error::config(format!(
@@ -137,12 +137,12 @@ impl Topology {
         if !greeting.is_primary {
             let message =
                 format!("Redis at {} is a read-only replica, not the primary", connection.endpoint);
-            return Err(Setback::Passing(Error::new(ErrorKind::Unavailable, message)));
+            return Err(Failure::Transient(Error::new(ErrorKind::Unavailable, message)));
         }
         if self.address.login.database != 0 {
             connection.ask::<()>(cmd("SELECT").arg(self.address.login.database)).map_err(
-                |setback| match setback {
-                    Setback::Final(error) => {
+                |failure| match failure {
+                    Failure::Final(error) => {
                         error.context(format!("database {}", self.address.login.database)).into()
                     }
                     passing => passing,
@@ -152,7 +152,7 @@ impl Topology {
         Ok(connection)
     }
 
-    fn greet_any(&self, timeout: Duration) -> Result<(Connection, Greeting), Setback> {
+    fn greet_any(&self, timeout: Duration) -> Result<(Connection, Greeting), Failure> {
         if let Some(sentinels) = &self.sentinels {
             let primary = sentinels.primary(timeout)?;
             let greeted = self.greet(&primary, timeout);
@@ -175,7 +175,7 @@ impl Topology {
         &self,
         endpoint: &Endpoint,
         timeout: Duration,
-    ) -> Result<(Connection, Greeting), Setback> {
+    ) -> Result<(Connection, Greeting), Failure> {
         // With Sentinels, the URL's host is only their name for the primary.
         let url_host = match (&self.address.endpoint, &self.sentinels) {
             (Endpoint::Tcp { host, .. }, None) => Some(host.as_str()),
@@ -183,7 +183,7 @@ impl Topology {
         };
         let mut connection = self.dialer.dial(endpoint, url_host, &self.address.login, timeout)?;
         let mut hello: HashMap<String, Value> = match connection.ask(cmd("HELLO").arg(2)) {
-            Err(Setback::Final(error)) if is_unknown_command(&error) => {
+            Err(Failure::Final(error)) if is_unknown_command(&error) => {
                 return Err(too_old(endpoint, "has no HELLO command").into());
             }
             answer => answer?,

@@ -10,7 +10,7 @@ use redis::cmd;
 
 use crate::config::{Address, Endpoint};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::transport::connection::{Dialer, Setback};
+use crate::store::transport::connection::{Dialer, Failure};
 
 /// A primary that has been replaced still takes writes for a while, and then loses them.
 const RECHECK: Duration = Duration::from_millis(500);
@@ -146,9 +146,9 @@ impl Sentinels {
     fn ask(&self, index: usize, timeout: Duration) -> Result<Endpoint> {
         let (Address { endpoint, login }, name) = (&self.addresses[index], &self.primary_name);
         let mut connection =
-            self.dialer.dial(endpoint, None, login, timeout).map_err(Setback::into_error)?;
+            self.dialer.dial(endpoint, None, login, timeout).map_err(Failure::into_error)?;
         let answer = connection.ask(cmd("SENTINEL").arg("get-master-addr-by-name").arg(name));
-        match answer.map_err(Setback::into_error) {
+        match answer.map_err(Failure::into_error) {
             Ok(Some((host, port))) => Ok(Endpoint::Tcp { host, port }),
             Ok(None) => Err(Error::config(format!(
                 "{endpoint} knows no primary named \"{name}\", the host of REDIS_URL"

@@ -73,13 +73,13 @@ impl Fetcher {
 
     fn settle(&mut self, epoch: &Arc<str>, now: Instant) -> Option<(Pending, Request)> {
         let mut open = self.queues.iter_mut().filter(|(_, queue)| now >= queue.ack_at);
-        let (id, moves, belief) = open.find_map(|(id, queue)| {
+        let (id, moves, expected) = open.find_map(|(id, queue)| {
             let moves = Some(queue.mirror.send_moves()).filter(|moves| !moves.is_empty())?;
-            Some((*id, moves, queue.send_belief()))
+            Some((*id, moves, queue.send_expected_list()))
         })?;
         let is_due_soon =
             moves.iter().any(|planned| planned.ending.wait.is_some_and(|wait| wait < DUE_SOON));
-        let settle = Settle { fence: self.epochs.fence(epoch, true), belief, moves };
+        let settle = Settle { fence: self.epochs.fence(epoch, true), expected, moves };
         Some((Pending::Settle { queue: id, is_due_soon }, Request::Settle(settle)))
     }
 
@@ -157,7 +157,12 @@ impl Fetcher {
             let Some(queue) = self.queues.get_mut(&id) else { continue };
             let ack = (now >= queue.ack_at).then(|| queue.mirror.send_successes()).flatten();
             let take_limited = (threads + queue.chunks.total()).saturating_sub(queue.outstanding);
-            queues.push(QueueRequest { belief: queue.send_belief(), take, take_limited, ack });
+            queues.push(QueueRequest {
+                expected: queue.send_expected_list(),
+                take,
+                take_limited,
+                ack,
+            });
             takes.push((id, take.unwrap_or(0)));
         }
         let has_acks = queues.iter().any(|queue| queue.ack.is_some());

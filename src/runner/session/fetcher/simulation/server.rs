@@ -6,7 +6,7 @@ use sha1_smol::Sha1;
 
 use crate::job::Outcome;
 use crate::store::queue::messages::{
-    Ack, Belief, Fence, Opened, QueueReply, Reply, Request, Supply, Watch, Watched,
+    Ack, ExpectedList, Fence, Opened, QueueReply, Reply, Request, Supply, Watch, Watched,
 };
 
 pub const QUEUES: [&str; 2] = ["a", "b"];
@@ -75,12 +75,14 @@ impl Server {
                 Reply::Read(part.map(|job| vec![*job]).collect())
             }
             Request::Exchange(exchange)
-                if self
-                    .admits(&exchange.fence, exchange.queues.iter().map(|asked| &asked.belief)) =>
+                if self.admits(
+                    &exchange.fence,
+                    exchange.queues.iter().map(|asked| &asked.expected),
+                ) =>
             {
                 let mut jobs_left = exchange.jobs;
                 let replies = exchange.queues.iter().map(|asked| {
-                    let at = index(&asked.belief.queue);
+                    let at = index(&asked.expected.queue);
                     self.acknowledge(at, asked.ack.as_ref());
                     let wanted = asked.take.unwrap_or(0).min(jobs_left).min(self.queues[at].len());
                     let jobs: Vec<_> =
@@ -99,7 +101,7 @@ impl Server {
                     // The second queue stands for one with a limit, whose watcher only looks.
                     QueueReply {
                         groups: None,
-                        waits: Some(self.waits[at]).filter(|_| !asked.belief.is_watched),
+                        waits: Some(self.waits[at]).filter(|_| !asked.expected.is_watched),
                         is_acknowledged: true,
                         supply,
                         is_plain: at == 0,
@@ -108,8 +110,8 @@ impl Server {
                 });
                 Reply::Exchanged(replies.collect())
             }
-            Request::Settle(settle) if self.admits(&settle.fence, [&settle.belief]) => {
-                let at = index(&settle.belief.queue);
+            Request::Settle(settle) if self.admits(&settle.fence, [&settle.expected]) => {
+                let at = index(&settle.expected.queue);
                 for planned in &settle.moves {
                     let Some(job) = self.remove(at, planned.position) else { continue };
                     match planned.ending.outcome {
@@ -197,11 +199,16 @@ impl Server {
         }
     }
 
-    fn admits<'a>(&mut self, fence: &Fence, beliefs: impl IntoIterator<Item = &'a Belief>) -> bool {
+    fn admits<'a>(
+        &mut self,
+        fence: &Fence,
+        expected_lists: impl IntoIterator<Item = &'a ExpectedList>,
+    ) -> bool {
         let is_current = (self.epoch.as_deref() == Some(&*fence.epoch)
             || self.has(Bug::IgnoresEpoch))
             && (self.step == fence.last_step || self.has(Bug::IgnoresLastStep));
-        let is_admitted = is_current && beliefs.into_iter().all(|belief| self.trusts(belief));
+        let is_admitted =
+            is_current && expected_lists.into_iter().all(|expected| self.trusts(expected));
         if (is_admitted || self.has(Bug::RecordsStepWhenRefusing))
             && !self.has(Bug::DoesNotRecordStep)
         {
@@ -210,8 +217,8 @@ impl Server {
         is_admitted
     }
 
-    fn trusts(&self, belief: &Belief) -> bool {
-        let at = index(&belief.queue);
+    fn trusts(&self, expected: &ExpectedList) -> bool {
+        let at = index(&expected.queue);
         let list = &self.lists[at];
         let digest_of = |job: &u8| Sha1::from([*job]).digest().to_string();
         let is_lax = self.has(Bug::ChecksOnlyWatchersJobs);
@@ -219,14 +226,14 @@ impl Server {
             list.get(position - 1).is_some_and(|job| digest_of(job) == *digest)
                 || (is_lax && !self.taken_by_watchers.iter().any(|job| digest_of(job) == *digest))
         };
-        (list.len() == belief.length
-            || (list.len() > belief.length && belief.is_watched)
+        (list.len() == expected.length
+            || (list.len() > expected.length && expected.is_watched)
             || self.has(Bug::IgnoresLength))
-            && self.taken[at] >= belief.taken
-            && (belief.waits.is_none_or(|sum| sum == self.waits[at])
+            && self.taken[at] >= expected.taken
+            && (expected.waits.is_none_or(|sum| sum == self.waits[at])
                 || is_lax
                 || self.has(Bug::IgnoresWaits))
-            && (belief.digests.iter().all(has_digest) || self.has(Bug::IgnoresDigests))
+            && (expected.digests.iter().all(has_digest) || self.has(Bug::IgnoresDigests))
     }
 
     fn acknowledge(&mut self, at: usize, ack: Option<&Ack>) {

@@ -4,7 +4,7 @@ use super::journal::StepStore;
 use super::slot::FetchedJob;
 use crate::error::Result;
 
-pub(crate) trait Holder: StepStore + Sync {
+pub(crate) trait AttemptStore: StepStore + Sync {
     fn load_checkpoint(&self, name: &str) -> Result<Option<String>>;
     fn save_checkpoint(&self, job: &FetchedJob, name: &str, text: &str) -> Result<()>;
 

@@ -16,20 +16,20 @@ const PERIOD: Duration = Duration::from_millis(200);
 const SHORTEST_REST: Duration = Duration::from_millis(50);
 const SHORTEST_RUN: Duration = Duration::from_millis(1);
 
-pub(in crate::runner) struct Follower {
+pub(in crate::runner) struct Tracker {
     store: Arc<Store>,
     pool: Arc<Pool>,
     looked_at: Option<Instant>,
 }
 
-impl Follower {
+impl Tracker {
     pub fn new(store: &Arc<Store>, pool: &Arc<Pool>) -> Self {
         Self { store: Arc::clone(store), pool: Arc::clone(pool), looked_at: None }
     }
 }
 
-impl Duty for Follower {
-    const THREAD: &'static str = "follow";
+impl Duty for Tracker {
+    const THREAD: &'static str = "tracker";
     const NAME: &'static str = "following tracked jobs";
 
     fn tick(&mut self) -> Result<Duration> {
@@ -38,7 +38,7 @@ impl Duty for Follower {
         if let Some(rest) = SHORTEST_REST.checked_sub(idle) {
             return Ok(rest);
         }
-        let tracking = &self.pool.executor.surroundings.tracking;
+        let tracking = &self.pool.executor.shared.tracking;
         let mut runs = tracking.runs();
         if runs.is_empty() {
             return Ok(Duration::from_secs(3600));
