@@ -46,17 +46,20 @@ def drain(contender, jobs, size=0, append_only=False):
         longest, empty_bytes = redis.watch_stalls(), redis.used_bytes()
         cpu_before = redis.cpu_seconds()
         contender.load(redis, jobs, size)
-        cpu_filled, filled_bytes = redis.cpu_seconds(), redis.used_bytes()
+        cpu_filled, filling_stall_ms = redis.cpu_seconds(), longest()
+        # The slow log keeps the commands' arguments, which are not the jobs' memory.
+        redis.call("SLOWLOG", "RESET")
+        filled_bytes, cpu_ready = redis.used_bytes(), redis.cpu_seconds()
         with contender.start(redis, jobs) as worker:
             stretch = follow(redis, worker, jobs, lambda: contender.finished(redis, jobs))
             cpu_drained = redis.cpu_seconds()
             figures = {
                 "jobs_per_s": stretch.jobs / stretch.seconds,
-                "redis_us_in_all": (cpu_drained - cpu_before) / jobs * 1e6,
+                "redis_us_in_all": (cpu_filled - cpu_before + cpu_drained - cpu_ready) / jobs * 1e6,
                 "redis_us_per_enqueue": (cpu_filled - cpu_before) / jobs * 1e6,
-                "redis_us_per_job": (cpu_drained - cpu_filled) / jobs * 1e6,
+                "redis_us_per_job": (cpu_drained - cpu_ready) / jobs * 1e6,
                 # Before the checks add slow commands of their own.
-                "stall_ms": longest(),
+                "stall_ms": max(filling_stall_ms, longest()),
                 "peak_mib": worker.peak_mib(),
             }
             contender.verify(redis, worker, jobs)

@@ -48,6 +48,7 @@ mod quiet;
 mod rate_limits;
 mod repair;
 mod retries;
+mod runs;
 mod scenarios;
 mod scheduler;
 mod sequences;

@@ -129,12 +129,16 @@ def _longest_command(medians: dict[str, dict[str, float]]) -> float:
     return max(medians[f"{kind}/reverk"]["stall_ms"] for kind in TITLES)
 
 
-# With so many jobs, what Redis allocates only once hardly counts.
-_TRACKED = partial(figure, "tracked/reverk-x10")
+def _bytes_added(name: str, medians: dict[str, dict[str, float]]) -> float:
+    """By each further tracked job, which leaves out what Redis allocates only once."""
+    return (10 * medians["tracked/reverk-x10"][name] - medians["tracked/reverk"][name]) / 9
+
+
+_WAITING, _ENDED = partial(_bytes_added, "waiting_bytes"), partial(_bytes_added, "ended_bytes")
 
 TARGETS = [
     *(target for kind in TITLES for target in _targets(kind)),
-    Target("Bytes of a tracked job that waits", _TRACKED("waiting_bytes"), AT_MOST, 450, "{:.0f}"),
-    Target("Bytes of a tracked job that ended", _TRACKED("ended_bytes"), AT_MOST, 250, "{:.0f}"),
+    Target("Bytes of a tracked job that waits", _WAITING, AT_MOST, 450, "{:.0f}"),
+    Target("Bytes of a tracked job that ended", _ENDED, AT_MOST, 250, "{:.0f}"),
     Target("Longest command with any feature", _longest_command, AT_MOST, 25, "{:.1f} ms"),
 ]

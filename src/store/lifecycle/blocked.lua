@@ -12,15 +12,23 @@ function blocked.key(queue, group)
   return key('reverk:blocked', queue)
 end
 
-local function each_set(list, change)
+-- Calls change(set, ids, times, queue?) for each set that these jobs belong in.
+local function each_set(list, change, times_field)
   local by_queue, queues = jobs.sort_by(list, 'queue')
   for _, queue in ipairs(queues) do
-    change(blocked.key(queue), by_queue[queue], queue)
-    if jobs.in_use.group then
-      local by_group, groups = jobs.sort_by(by_queue[queue], 'group')
-      for _, group in ipairs(groups) do change(blocked.key(queue, group), by_group[group]) end
+    local ids, times = jobs.each(by_queue[queue], 'id'), times_field and jobs.each(by_queue[queue], times_field)
+    change(blocked.key(queue), ids, times, queue)
+    for i, group in ipairs(jobs.in_use.group and jobs.each(by_queue[queue], 'group') or {}) do
+      if group then change(blocked.key(queue, group), { ids[i] }, times and { times[i] }) end
     end
   end
+end
+
+local function add_to_set(set, ids, times, queue)
+  local scored = {}
+  for i = 1, #ids do scored[2 * i - 1], scored[2 * i] = times[i], ids[i] end
+  redis.pcall('ZADD', set, unpack(scored))
+  if queue then redis.pcall('SADD', key('queues'), queue) end
 end
 
 function blocked.add(list)
@@ -29,12 +37,7 @@ function blocked.add(list)
     records.set(job, 'blocked', job.bytes)
     if job.due then records.note(job, 'due', string.format('%.6f', job.due)) end
   end
-  each_set(list, function(set, members, queue)
-    local scored = {}
-    for i = 1, #members do scored[2 * i - 1], scored[2 * i] = members[i].changed_at, members[i].id end
-    redis.pcall('ZADD', set, unpack(scored))
-    if queue then redis.pcall('SADD', key('queues'), queue) end
-  end)
+  each_set(list, add_to_set, 'changed_at')
 end
 
 -- Call it while their state still says which of them are blocked.
@@ -43,7 +46,7 @@ function blocked.remove(list)
   for i = 1, #list do
     if list[i].state == 'blocked' then leaving[#leaving + 1] = list[i] end
   end
-  each_set(leaving, function(set, members) redis.pcall('ZREM', set, unpack(jobs.each(members, 'id'))) end)
+  each_set(leaving, function(set, ids) redis.pcall('ZREM', set, unpack(ids)) end)
 end
 
 return blocked

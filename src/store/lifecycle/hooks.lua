@@ -8,6 +8,7 @@
 --   refuse(jobs, step)     The reason for which new jobs cannot be stored
 --   check(jobs)            Raises whatever error the other hooks could meet, since nothing is rolled back
 --   check_push(jobs)       The same for `push`
+--   set_apart(runs, apart) Calls apart(run, number) for each job that would not fare as its run does
 -- As jobs come:
 --   duplicate(jobs)        They are not stored, because of their `holder`
 --   admit(jobs)            They are new

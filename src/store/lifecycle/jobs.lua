@@ -2,7 +2,7 @@
 --
 -- Its *terms* are JSON that many jobs have in common, so they are decoded once and read through a
 -- metatable. Its *notes* are what features have written into its record. Only a job that has an `id`
--- can have a record.
+-- can have a record. A job with a `run` stands for several that are alike: see `runs.lua`.
 
 local jobs = {}
 
@@ -31,33 +31,51 @@ function jobs.new(terms, fields)
   return setmetatable(fields, jobs.kind(cjson.encode(terms)))
 end
 
--- Reads a `JobTable`, in which a value that all jobs have is `shared`.
--- Call it before any write, since it may ask for a migration.
-function jobs.from_table(sent)
+-- Gives a `JobTable` all of its `columns`, and the `metatables` of its kinds. A value that all jobs have
+-- is `shared`. Call it before any write, since it may ask for a migration.
+function jobs.open_table(sent)
+  if sent.metatables then return end
   if sent.columns.id then require('migration/gate').pass() end
-  local list, kinds_sent, numbers = {}, {}, sent.kinds
+  sent.metatables = {}
   for i, terms in ipairs(sent.terms) do
     local fields = {}
     for name, value in pairs(jobs.kind(terms).__index) do fields[name] = value end
     for name, value in pairs(sent.shared) do fields[name], in_use[name] = value, true end
-    kinds_sent[i] = { __index = fields }
+    sent.metatables[i] = { __index = fields }
   end
+  for name, first in pairs(sent.counted) do
+    local values = sent.columns[name] or sent.attached[name]
+    for i = 1, sent.count do values[i] = first + i - 1 end
+  end
+  local arguments = ARGV
+  for name, values in pairs(sent.attached) do
+    for i = 1, #values do values[i] = arguments[values[i]] or false end
+    sent.columns[name] = values
+  end
+  for name in pairs(sent.columns) do in_use[name] = true end
+end
+
+-- The jobs of a `JobTable`. `runs` may have, by their first rows, runs that are each to be one job.
+function jobs.from_table(sent, runs)
+  jobs.open_table(sent)
+  local list, rows, row, count, metatables, numbers = {}, {}, 1, 0, sent.metatables, sent.kinds
   -- Naming the usual fields gives each table its size at once. One that may get a record needs twice as many.
-  local are_large = in_use.track or sent.columns.sequence and sent.attached.bytes
-  for i = 1, sent.count do
+  local are_large = in_use.track or sent.columns.sequence and sent.columns.bytes
+  while row <= sent.count do
     local job = are_large and {
       id = nil, bytes = nil, state = nil, body = nil, size = nil, created_at = nil, changed_at = nil, is_changed = nil,
       notes = NO_NOTES,
     } or { id = nil, state = nil, position = nil, is_moved = nil, notes = NO_NOTES }
-    list[i] = setmetatable(job, kinds_sent[numbers[i] or 1])
+    count = count + 1
+    list[count], rows[count] = setmetatable(job, metatables[numbers[row] or 1]), row
+    if runs and runs[row] then job.run, row = runs[row], runs[row].last end
+    row = row + 1
   end
   for name, values in pairs(sent.columns) do
-    in_use[name] = true
-    for i = 1, #values do list[i][name] = values[i] or nil end
-  end
-  for name, indexes in pairs(sent.attached) do
-    in_use[name] = true
-    for i = 1, #indexes do list[i][name] = ARGV[indexes[i]] end
+    for i = 1, count do
+      local value = values[rows[i]]
+      if value then list[i][name] = value end
+    end
   end
   return list
 end
@@ -147,11 +165,32 @@ function jobs.split(list, passes)
   return passed, others
 end
 
--- One field of each job.
+-- One field of each job, those of runs included. A job that lacks it gives false or nil.
 function jobs.each(list, field)
-  local values = {}
-  for i = 1, #list do values[i] = list[i][field] end
+  local only = #list == 1 and list[1].run
+  if only and only.columns[field] then return { unpack(only.columns[field], only.first, only.last) } end
+  local values, count = {}, 0
+  for i = 1, #list do
+    local job = list[i]
+    local run = job.run
+    if run then
+      local column, shift = run.columns[field], count + 1 - run.first
+      count = run.last + shift
+      if column then
+        for row = run.first, run.last do values[row + shift] = column[row] or false end
+      else
+        local shared = job[field] or false
+        for row = run.first, run.last do values[row + shift] = shared end
+      end
+    else
+      count = count + 1
+      values[count] = job[field] or false
+    end
+  end
   return values
 end
+
+-- How many jobs this one stands for.
+function jobs.count(job) return job.run and job.run.last - job.run.first + 1 or 1 end
 
 return jobs

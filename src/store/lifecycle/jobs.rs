@@ -74,6 +74,8 @@ struct Sent<'a> {
     columns: BTreeMap<&'static str, Vec<Cell<'a>>>,
     /// Columns of indexes into ARGV.
     attached: BTreeMap<&'static str, Vec<Cell<'a>>>,
+    /// The first value of each column that only counts up by one, and is therefore sent empty.
+    counted: BTreeMap<&'static str, u64>,
 }
 
 impl<'a> JobTable<'a> {
@@ -165,6 +167,15 @@ impl Sent<'_> {
             }
             !is_shared
         });
+        for (name, column) in self.columns.iter_mut().chain(&mut self.attached) {
+            if let Some(&Cell::Count(first)) = column.first()
+                && column.len() == self.count
+                && column.iter().zip(first..).all(|(cell, number)| *cell == Cell::Count(number))
+            {
+                self.counted.insert(name, first);
+                column.clear();
+            }
+        }
     }
 }
 

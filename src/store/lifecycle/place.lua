@@ -70,9 +70,8 @@ local is_listed = {}
 function place.in_queues(list, is_front)
   local by_queue, queues = jobs.sort_by(hooks.hand_over('push', list, is_front), 'queue')
   for _, queue in ipairs(queues) do
-    local sorted, bytes = by_queue[queue], {}
-    local count = #sorted
-    for i = 1, count do bytes[i] = sorted[is_front and count + 1 - i or i].bytes end
+    local bytes = jobs.each(by_queue[queue], 'bytes')
+    for i = 1, is_front and #bytes / 2 or 0 do bytes[i], bytes[#bytes + 1 - i] = bytes[#bytes + 1 - i], bytes[i] end
     call(is_front and 'RPUSH' or 'LPUSH', key('queue', queue), unpack(bytes))
     large.mark_if_any(queue, bytes)
   end

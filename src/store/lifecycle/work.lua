@@ -72,8 +72,18 @@ function work.walk(owner, cursor, set, visit)
   return true
 end
 
+-- Most jobs that are reviewed together have just been given their turns. Returns the other ids.
+local function release_runs(ids)
+  if #ids < 2 or #ids > jobs_left then return ids end
+  local list, others = require('lifecycle/runs').of_released_jobs(ids)
+  for _, job in ipairs(list) do work.spend(require('lifecycle/jobs').count(job), job.size) end
+  require('lifecycle/release').advance(list, {})
+  return others
+end
+
 local function review(ids)
   local found, count = {}, 0
+  if work.has_room() then ids = release_runs(ids) end
   if work.has_room() then found, count = take(ids) end
   for i = count + 1, #ids do work.at('review', ids[i], 0) end
   require('lifecycle/review').review(found)

@@ -8,7 +8,7 @@
 local admit = require('lifecycle/admit')
 local jobs = require('lifecycle/jobs')
 
-local list = jobs.from_table(request.jobs)
+local list = require('lifecycle/runs').of_new_jobs(request.jobs)
 local time, tick = now(), request.tick
 local cron = tick and require('cron/entry')
 local cron_entry = tick and cron.read_entry(tick.name)

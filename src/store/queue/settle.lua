@@ -14,7 +14,7 @@ local session = require('queue/session')
 local work = require('lifecycle/work')
 local record_held = require('shared/lists').record_held
 
-local ending = jobs.from_table(request.jobs)
+local ending = require('lifecycle/runs').of_ended_jobs(request.jobs)
 allow_over_maxmemory()
 if not session.is_session_current() then return false end
 local length = session.trusted_length(request)
@@ -49,15 +49,17 @@ end
 
 local IS_FAILURE = { retry = true, dead = true, discarded = true }
 local moved, refused, succeeded, failed, has_buried = {}, {}, 0, 0, false
+local positions, at = jobs.each(ending, 'position'), 0
 for i = 1, #ending do
   local job = ending[i]
-  if not job.is_moved then
-    refused[#refused + 1] = job.position
-  else
-    moved[i - #refused] = job.position
+  local count, side = jobs.count(job), job.is_moved and moved or refused
+  local size = #side
+  for k = 1, count do side[size + k] = positions[at + k] end
+  at = at + count
+  if job.is_moved then
     if job.crashes then attempt(leave_crashes, job) end
     if job.outcome == 'succeeded' then
-      succeeded = succeeded + 1
+      succeeded = succeeded + count
     elseif IS_FAILURE[job.outcome] then
       failed, has_buried = failed + 1, has_buried or job.outcome == 'dead'
     end

@@ -21,10 +21,10 @@ end
 
 local function add_visits(batch, list)
   if not list[1] then return end
-  local scored, serial = {}, batch.notes.reached or 0
-  for i = 1, #list do scored[2 * i - 1], scored[2 * i] = serial + i, list[i].id end
+  local scored, serial, ids = {}, batch.notes.reached or 0, jobs.each(list, 'id')
+  for i = 1, #ids do scored[2 * i - 1], scored[2 * i] = serial + i, ids[i] end
   call('ZADD', tally.key(batch.id, 'visits'), 'NX', unpack(scored))
-  records.note(batch, 'reached', serial + #list)
+  records.note(batch, 'reached', serial + #ids)
 end
 
 local function remove_visits(batch, list)
@@ -57,6 +57,13 @@ function member.refuse(list)
     if jobs.IS_ENDED[batch.state] and phase ~= 'open' then
       return 'batch ' .. id .. (phase == 'abandoned' and ' was abandoned' or ' is complete, and takes no more members')
     end
+  end
+end
+
+-- A member that waits for its turn may need a pin, which a run cannot have.
+function member.set_apart(list, set_apart)
+  for _, job in ipairs(list) do
+    for i = 1, job.sequence and jobs.count(job) or 0 do set_apart(job, i) end
   end
 end
 

@@ -8,9 +8,10 @@
 -- The batch is *lost* once some member has ended badly for good, so that it can no longer succeed.
 
 local finish = require('lifecycle/finish')
+local jobs = require('lifecycle/jobs')
 local records = require('lifecycle/records')
 local work = require('lifecycle/work')
-local IS_ENDED = require('lifecycle/jobs').IS_ENDED
+local IS_ENDED = jobs.IS_ENDED
 
 local tally = {}
 
@@ -54,9 +55,20 @@ end
 -- A job that stands in for a duplicate is counted under the id of the job that does its work.
 function tally.id_of(job) return job.counts_as or job.id end
 
+-- The same for many, and for each job the number of its last id.
+local function ids_of(list)
+  local ids, ends, count = jobs.each(list, 'id'), {}, 0
+  for i = 1, #list do
+    local job = list[i]
+    count = count + jobs.count(job)
+    ids[count], ends[i] = job.counts_as or ids[count], count
+  end
+  return ids, ends
+end
+
 function tally.add(batch, list)
-  local fields = {}
-  for i = 1, #list do fields[2 * i - 1], fields[2 * i] = list[i].counts_as or list[i].id, '' end
+  local fields, ids = {}, ids_of(list)
+  for i = 1, #ids do fields[2 * i - 1], fields[2 * i] = ids[i], '' end
   call('HSET', key_of(batch.id, 'pending'), unpack(fields))
 end
 
@@ -103,18 +115,19 @@ end
 -- Counts members that have ended, each once however often it is told. A failed member may succeed
 -- without having been revived, if Sidekiq's tools have retried it.
 function tally.count(batch, list)
-  local pending, ids, results, seen = key_of(batch.id, 'pending'), {}, {}, {}
-  for i = 1, #list do ids[i] = list[i].counts_as or list[i].id end
-  local were_pending = call('HMGET', pending, unpack(ids))
+  local pending, ids, ends = key_of(batch.id, 'pending'), ids_of(list)
+  local were_pending, given, results, seen = call('HMGET', pending, unpack(ids)), jobs.each(list, 'result'), {}, {}
   for i = 1, #list do
-    local job, id = list[i], ids[i]
-    local has_succeeded = job.state == 'succeeded'
-    if not seen[id] and (were_pending[i] or has_succeeded and tally.mend(batch, id)) then
-      seen[id] = true
-      if has_succeeded then
-        results[#results + 1] = id .. '\0' .. (job.result or '')
-      else
-        count_failure(batch, id, job)
+    local has_succeeded = list[i].state == 'succeeded'
+    for at = (ends[i - 1] or 0) + 1, ends[i] do
+      local id = ids[at]
+      if not seen[id] and (were_pending[at] or has_succeeded and tally.mend(batch, id)) then
+        seen[id] = true
+        if has_succeeded then
+          results[#results + 1] = id .. '\0' .. (given[at] or '')
+        else
+          count_failure(batch, id, list[i])
+        end
       end
     end
   end

@@ -81,22 +81,22 @@ local function groups_of(queue)
     call('PEXPIRE', groups.mark, groups.LINGER_MS)
   end
 
-  -- Puts jobs, each with group and bytes, at the back of their groups' lists or at the front. Either
+  -- Puts jobs at the back of the lists of the groups that they `belong_to`, or at the front. Either
   -- way the first of them is taken first.
-  function groups.push(jobs, is_front)
+  function groups.push(belong_to, jobs, is_front)
     groups.check()
     -- Most groups get one job, which needs no table.
     local count, by_name, names, found, lengths, begun = #jobs, {}, {}, 0, {}, {}
     for i = 1, count do
-      local job = jobs[is_front and count + 1 - i or i]
-      local name = job.group
+      local at = is_front and count + 1 - i or i
+      local job, name = jobs[at], belong_to[at]
       local earlier = by_name[name]
       if not earlier then
-        by_name[name], names[found + 1], found = job.bytes, name, found + 1
+        by_name[name], names[found + 1], found = job, name, found + 1
       elseif type(earlier) == 'string' then
-        by_name[name] = { earlier, job.bytes }
+        by_name[name] = { earlier, job }
       else
-        earlier[#earlier + 1] = job.bytes
+        earlier[#earlier + 1] = job
       end
     end
     local command = is_front and 'RPUSH' or 'LPUSH'
@@ -127,21 +127,21 @@ end
 -- While a queue has no mark, idle nodes wait on its plain list alone. So the job that brings the
 -- mark goes there, and each node that it wakes hands it on to the next, until a fetch moves it to
 -- the front of its group. The mark says until when other grouped jobs wait for that.
-local function add_to_groups(queue, jobs, is_handed_back)
+local function add_to_groups(queue, names, jobs, is_handed_back)
   local groups, plain = groups_of(queue), key('queue', queue)
-  local awaited_until, first = tonumber(call('GET', groups.mark)), 1
+  local awaited_until = tonumber(call('GET', groups.mark))
   if not awaited_until and call('EXISTS', key('verk_nodes')) == 1 and (is_handed_back or call('LLEN', plain) == 0) then
     awaited_until = now() * 1000 + 500
     call('SET', groups.mark, whole(awaited_until))
     if not is_handed_back then
-      call('RPUSH', plain, jobs[1].bytes)
-      first = 2
+      call('RPUSH', plain, table.remove(jobs, 1))
+      table.remove(names, 1)
     end
   end
   if is_handed_back and (awaited_until or 0) > now() * 1000 then
-    for i = #jobs, 1, -1 do call('RPUSH', plain, jobs[i].bytes) end
-  elseif jobs[first] then
-    groups.push(first == 1 and jobs or { unpack(jobs, first) }, is_handed_back)
+    for i = #jobs, 1, -1 do call('RPUSH', plain, jobs[i]) end
+  elseif jobs[1] then
+    groups.push(names, jobs, is_handed_back)
   end
 end
 

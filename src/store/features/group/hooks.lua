@@ -8,12 +8,18 @@ local jobs = require('lifecycle/jobs')
 local group = {}
 
 function group.check_push(list)
-  for i = 1, #list do check_group(list[i].queue, list[i].group) end
+  local by_queue, queues = jobs.sort_by(list, 'queue')
+  for _, queue in ipairs(queues) do
+    local names = jobs.each(by_queue[queue], 'group')
+    for i = 1, #names do check_group(queue, names[i]) end
+  end
 end
 
 function group.push(list, is_front)
   local by_queue, queues = jobs.sort_by(list, 'queue')
-  for _, queue in ipairs(queues) do add_to_groups(queue, by_queue[queue], is_front) end
+  for _, queue in ipairs(queues) do
+    add_to_groups(queue, jobs.each(by_queue[queue], 'group'), jobs.each(by_queue[queue], 'bytes'), is_front)
+  end
 end
 
 function group.list(job) return groups_of(job.queue).lists .. job.group end

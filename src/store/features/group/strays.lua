@@ -44,8 +44,9 @@ local function sort_strays(groups, wanted)
     table.insert(is_ahead and ahead or behind, stray)
   end
   if are_first then call('SET', groups.mark, '0') end
-  if #ahead > 0 then groups.push(ahead, true) end
-  if #behind > 0 then groups.push(behind) end
+  local each = require('lifecycle/jobs').each
+  if #ahead > 0 then groups.push(each(ahead, 'group'), each(ahead, 'bytes'), true) end
+  if #behind > 0 then groups.push(each(behind, 'group'), each(behind, 'bytes')) end
   call('LTRIM', plain, 0, -1 - #ungrouped - #strays)
   for i = #ungrouped, 1, -1 do call('RPUSH', plain, ungrouped[i]) end
   return #ungrouped

@@ -18,7 +18,10 @@ local function read(name)
 end
 
 local function first_of(name)
-  if firsts[name] == nil then read(name) end
+  if firsts[name] == nil then
+    keys[name] = turns.key(name)
+    firsts[name] = call('LINDEX', keys[name], '0')
+  end
   return firsts[name]
 end
 
@@ -26,21 +29,39 @@ local function is_first(job) return first_of(job.sequence) == job.id end
 
 function sequence.holder(job) return is_first(job) and job.id end
 
+-- A run of new jobs has none that is first in its sequence, and a run of blocked jobs has no others.
+function sequence.set_apart(list, set_apart)
+  local is_begun = {}
+  for _, job in ipairs(list) do
+    local ids, names, is_new = jobs.each({ job }, 'id'), jobs.each({ job }, 'sequence'), not job.state
+    for i = 1, #ids do
+      local name = names[i]
+      local first = firsts[name] or first_of(name)
+      if is_new and not first and not is_begun[name] or not is_new and first ~= ids[i] then
+        is_begun[name] = true
+        set_apart(job, i)
+      end
+    end
+  end
+end
+
 local is_checked
 function sequence.check(list)
   is_checked = is_checked or call('ZCARD', INDEX)
-  for i = 1, #list do
-    if firsts[list[i].sequence] == nil then read(list[i].sequence) end
+  -- A job that has an outcome is about to pass its turn to the second.
+  local names, look = jobs.each(list, 'sequence'), list[1].outcome and read or first_of
+  for i = 1, #names do
+    if firsts[names[i]] == nil then look(names[i]) end
   end
 end
 
 -- A job that has its turn keeps it. Any other goes to the end.
 local function join(list)
-  local begun, time = {}, nil
-  for i = 1, #list do
-    local name, id = list[i].sequence, list[i].id
-    local first = first_of(name)
-    if id ~= first then call('RPUSH', keys[name], id) end
+  local ids, names, begun, time = jobs.each(list, 'id'), jobs.each(list, 'sequence'), {}, nil
+  for i = 1, #ids do
+    local name, id = names[i], ids[i]
+    local first = firsts[name] or first_of(name)
+    if id ~= first then redis.call('RPUSH', keys[name], id) end
     firsts[name], seconds[name] = first or id, nil
     if id == first or not first then
       time = time or string.format('%.6f', now())
@@ -64,7 +85,7 @@ local function join_late(job)
   for i = position - 1, 1, -1 do front[#front + 1] = ids[i] end
   call('LTRIM', turns.key(name), position - 1, -1)
   call('LPUSH', turns.key(name), unpack(front))
-  firsts[name] = nil
+  firsts[name], seconds[name] = nil, nil
 end
 
 -- A batch's callback is stored before the members, which may be in its sequence. So it joins late,
@@ -129,19 +150,20 @@ local function leave_line(job)
 end
 
 local function pass_turns(list)
-  local emptied = {}
   for i = 1, #list do
     local job = list[i]
-    local name = job.sequence
-    if first_of(name) == job.id then
+    if job.state == 'cancelled' and not is_first(job) then leave_line(job) end
+    if job.notes.pins then records.pin(job, 'halts', false) end
+  end
+  local ids, names, emptied = jobs.each(list, 'id'), jobs.each(list, 'sequence'), {}
+  for i = 1, #ids do
+    local name = names[i]
+    if (firsts[name] or first_of(name)) == ids[i] then
       if seconds[name] == nil then read(name) end
-      call('LTRIM', keys[name], '1', '-1')
+      redis.call('LTRIM', keys[name], '1', '-1')
       firsts[name], seconds[name] = seconds[name], nil
       if firsts[name] then work.add('review', firsts[name]) else emptied[#emptied + 1] = name end
-    elseif job.state == 'cancelled' then
-      leave_line(job)
     end
-    if job.notes.pins then records.pin(job, 'halts', false) end
   end
   if #emptied > 0 then call('ZREM', INDEX, unpack(emptied)) end
 end
