@@ -1,31 +1,35 @@
--- Every feature's hooks, and the field or note that gives a job the feature. `lifecycle/hooks.lua`
--- describes the hooks. A feature's file runs only if some job of the script has the feature.
--- One that `takes_runs` can be given a job that stands for several: see `lifecycle/runs.lua`.
+-- Every feature's hooks, by the field or note that gives a job the feature. `lifecycle/hooks.lua`
+-- describes the hooks.
 
-local NEEDS_NO_ID, TAKES_RUNS = true, true
+local features = {}
 
-local function feature(name, field, load, needs_no_id, takes_runs)
-  return { name = name, field = field, load = load, needs_no_id = needs_no_id, takes_runs = takes_runs }
+-- Visits each feature whose field is `wanted`, until a visit returns something. Every script comes here,
+-- so this builds no table, and runs no file of a feature that is not wanted.
+function features.each(wanted, visit)
+  return wanted.waiters and visit('waiters', require('features/status/hooks'))
+    or wanted.is_batch and visit('is_batch', require('features/batch/batch'))
+    or wanted.batch and visit('batch', require('features/batch/member'))
+    or wanted.former_id and visit('former_id', require('features/batch/former_member'))
+    or wanted.callback_of and visit('callback_of', require('features/batch/callback'))
+    or wanted.after and visit('after', require('features/dependency/dependant'))
+    or wanted.dependants and visit('dependants', require('features/dependency/dependency'))
+    or wanted.on_death and visit('on_death', require('features/dependency/on_death'))
+    or wanted.sequence and visit('sequence', require('features/sequence/hooks'))
+    or wanted.unique and visit('unique', require('features/unique/hooks'))
+    or wanted.is_followed and visit('is_followed', require('features/unique/duplicate'))
+    or wanted.stands_for and visit('stands_for', require('features/unique/stand_in'))
+    or wanted.steps and visit('steps', require('features/step/hooks'))
+    or wanted.awaiting and visit('awaiting', require('features/step/wait'))
+    or wanted.parent and visit('parent', require('features/step/child'))
+    or wanted.is_imported and visit('is_imported', require('features/step/imported'))
+    or wanted.group and visit('group', require('features/group/hooks'))
+    or wanted.tags and visit('tags', require('features/history/hooks'))
+    or wanted.checkpoint and visit('checkpoint', require('features/checkpoint/hooks'))
 end
 
-return {
-  feature('status', 'waiters', function() return require('features/status/hooks') end),
-  feature('batch', 'is_batch', function() return require('features/batch/batch') end),
-  feature('member', 'batch', function() return require('features/batch/member') end, false, TAKES_RUNS),
-  feature('former_member', 'former_id', function() return require('features/batch/former_member') end, NEEDS_NO_ID),
-  feature('callback', 'callback_of', function() return require('features/batch/callback') end),
-  feature('dependant', 'after', function() return require('features/dependency/dependant') end),
-  feature('dependency', 'dependants', function() return require('features/dependency/dependency') end),
-  feature('on_death', 'on_death', function() return require('features/dependency/on_death') end, NEEDS_NO_ID),
-  feature('sequence', 'sequence', function() return require('features/sequence/hooks') end, false, TAKES_RUNS),
-  feature('unique', 'unique', function() return require('features/unique/hooks') end),
-  feature('duplicate', 'is_followed', function() return require('features/unique/duplicate') end),
-  feature('stand_in', 'stands_for', function() return require('features/unique/stand_in') end),
-  feature('step', 'steps', function() return require('features/step/hooks') end),
-  feature('wait', 'awaiting', function() return require('features/step/wait') end),
-  feature('child', 'parent', function() return require('features/step/child') end),
-  feature('imported', 'is_imported', function() return require('features/step/imported') end),
-  feature('group', 'group', function() return require('features/group/hooks') end, NEEDS_NO_ID, TAKES_RUNS),
-  feature('history', 'tags', function() return require('features/history/hooks') end),
-  feature('checkpoint', 'checkpoint', function() return require('features/checkpoint/hooks') end, NEEDS_NO_ID),
+-- The fields of the features that have a hook `work`, by the name that their work has in Redis.
+features.WORKERS = {
+  batch = 'is_batch', dependant = 'after', dependency = 'dependants', step = 'steps', wait = 'awaiting',
 }
+
+return features

@@ -38,19 +38,20 @@
 --   disown(jobs)           They are dead, and are about to run under new ids
 --   spares*(job)           Whether this dead job must not be trimmed
 --   work(id)               See `work.lua`
+--
+-- A feature that `needs_no_id` is also given jobs without an id. One that `takes_runs` may be given a job
+-- that stands for several: see `runs.lua`.
 
-local FEATURES = require('features/list')
+local features = require('features/list')
 local jobs = require('lifecycle/jobs')
 
-local hooks, in_use = {}, jobs.in_use
+local hooks, in_use, each_feature = {}, jobs.in_use, features.each
 
-local function has(job, feature)
-  return (job[feature.field] or job.notes[feature.field]) and (job.id or feature.needs_no_id)
-end
+local function has(job, field, feature) return (job[field] or job.notes[field]) and (job.id or feature.needs_no_id) end
 
 -- The jobs that have a feature, and the others.
-local function having(list, feature)
-  local field, count = feature.field, list[feature] or 0
+local function having(list, field, feature)
+  local count = list[feature] or 0
   -- Notes come and go, but terms stay, so a list remembers how many of its first jobs have this one.
   for i = count + 1, #list do
     if not (list[i][field] and (feature.needs_no_id or list[i].id)) then break end
@@ -60,7 +61,7 @@ local function having(list, feature)
   if count == #list then return list, {} end
   for i = 1, #list do
     if list[i][field] or list[i].notes[field] then
-      return jobs.split(list, function(job) return has(job, feature) end)
+      return jobs.split(list, function(job) return has(job, field, feature) end)
     end
   end
   return {}, list
@@ -68,43 +69,32 @@ end
 
 -- Stops at the first hook that returns something, and returns that.
 function hooks.call(name, list, argument)
-  for i = 1, list[1] and #FEATURES or 0 do
-    local feature = FEATURES[i]
-    local hook = in_use[feature.field] and feature.load()[name]
-    local chosen = hook and having(list, feature)
-    local answer = chosen and chosen[1] and hook(chosen, argument)
-    if answer then return answer end
-  end
+  return list[1] and each_feature(in_use, function(field, feature)
+    local chosen = feature[name] and having(list, field, feature)
+    return chosen and chosen[1] and feature[name](chosen, argument)
+  end) or nil
 end
 
-function hooks.ask(name, job, ...)
-  for i = 1, #FEATURES do
-    local feature = FEATURES[i]
-    local hook = in_use[feature.field] and has(job, feature) and feature.load()[name]
-    local answer = hook and hook(job, ...)
-    if answer then return answer end
-  end
+function hooks.ask(name, job, first, second)
+  return each_feature(in_use, function(field, feature)
+    return feature[name] and has(job, field, feature) and feature[name](job, first, second)
+  end) or nil
 end
 
 -- Gives each job to the first feature that has the hook, and returns the jobs that none has taken.
 function hooks.hand_over(name, list, argument)
-  for i = 1, list[1] and #FEATURES or 0 do
-    local feature = FEATURES[i]
-    local hook = in_use[feature.field] and feature.load()[name]
-    if hook then
-      local taken, left = having(list, feature)
-      if #taken > 0 then hook(taken, argument) end
-      list = left
-    end
-  end
+  each_feature(in_use, function(field, feature)
+    if not (feature[name] and list[1]) then return end
+    local taken, left = having(list, field, feature)
+    if taken[1] then feature[name](taken, argument) end
+    list = left
+  end)
   return list
 end
 
--- A feature's hooks, by the name that `features/list.lua` gives it.
-function hooks.of(name)
-  for _, feature in ipairs(FEATURES) do
-    if feature.name == name then return feature.load() end
-  end
+-- The hooks of the feature that goes by this field, if there is one.
+function hooks.of(field)
+  return field and each_feature({ [field] = true }, function(_, feature) return feature end)
 end
 
 -- Sorts jobs into those that pass `check` and those that do not, so that one broken key holds up

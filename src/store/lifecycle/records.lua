@@ -12,18 +12,17 @@ local in_use, IS_ENDED, NO_NOTES = jobs.in_use, jobs.IS_ENDED, jobs.NO_NOTES
 
 -- state, created_at, changed_at, attempt, took_ms, node, sequence, group, terms, notes and the body's size.
 local FORMAT = '<BddI2I4Bc0Bc0Bc0I3c0I3c0I4'
--- The size of a record that has nothing but its terms, without them.
-local PLAIN_BYTES = 36
 local STATES = { 'blocked', 'scheduled', 'enqueued', 'running', 'retry', 'succeeded', 'discarded', 'dead', 'cancelled' }
 local CODES = {}
 for code, state in ipairs(STATES) do CODES[state] = code end
 -- A larger body has a key of its own, so that reading many records is always cheap.
 local INLINE_BYTES = 4096
-records.INLINE_BYTES = INLINE_BYTES
 local DEFAULT_KEEP_MS = 86400000
 
 local stem, body_stem = key('reverk:status', ''), key('reverk:body', '')
-local known, changed, changes, NONE = {}, {}, 0, {}
+local known, changed, changes = {}, {}, 0
+-- For `run_records.lua`, which reads and writes the same records many at a time.
+records.layout = { FORMAT = FORMAT, CODES = CODES, INLINE_BYTES = INLINE_BYTES, stem = stem, known = known }
 
 function records.key(id) return stem .. id end
 
@@ -124,7 +123,7 @@ end
 function records.set(job, state, body)
   job.state = state
   if job.run then
-    records.write_run(job)
+    require('lifecycle/run_records').write(job)
   elseif job.id and (job.track or job.has_record or body) then
     job.body, job.size, job.changed_at = body, body and #body or 0, tick()
     if job.is_expiring then job.is_expiring = nil end
@@ -216,98 +215,6 @@ local function write(job)
   end
   job.has_record = true
   if expiry or job.is_expiring then job.is_expiring = expiry and true end
-end
-
--- Gives a run of tracked jobs that have ended the column `created_at`. It sets `apart` each row whose
--- record says more than that the job was enqueued with these terms.
-function records.read_run(run, terms, apart)
-  local ids, created, keys = run.columns.id, run.columns.created_at or {}, {}
-  for row = run.first, run.last do keys[row - run.first + 1] = stem .. ids[row] end
-  local found, last, created_at = call('MGET', unpack(keys)), nil, nil
-  for row = run.first, run.last do
-    local packed = found[row - run.first + 1]
-    -- Jobs that were enqueued as one run have the same record.
-    if packed ~= last then
-      local is_plain = packed and string.byte(packed) == CODES.enqueued and #packed == PLAIN_BYTES + #terms
-      last, created_at = packed, is_plain and string.find(packed, terms, 1, true) and struct.unpack('<d', packed, 2)
-    end
-    created[row], apart[row] = created_at or false, not created_at
-  end
-  run.columns.created_at = created
-end
-
-local function new_blocked_run(terms)
-  local run = { first = 1, last = 0, columns = { id = {}, bytes = {}, created_at = {}, sequence = {}, group = {} } }
-  return setmetatable({ run = run, state = 'blocked', has_record = true, size = 0 }, jobs.kind(terms))
-end
-
--- Sorts the blocked jobs that have no notes into runs, if their terms `are_allowed`. Returns the runs,
--- and the other ids.
-function records.read_blocked_runs(ids, are_allowed)
-  local list, others, by_terms, keys, seen = {}, {}, {}, {}, {}
-  for i = 1, #ids do keys[i] = stem .. ids[i] end
-  local found = call('MGET', unpack(keys))
-  for i = 1, #ids do
-    local id, packed, job = ids[i], found[i], nil
-    if packed and known[id] == nil and not seen[id] and string.byte(packed) == CODES.blocked then
-      local _, created_at, _, attempt, _, _, sequence, group, terms, notes, size, rest = struct.unpack(FORMAT, packed)
-      if notes == '' and attempt == 0 and size <= INLINE_BYTES and sequence ~= '' then
-        local alike = group == '' and terms or '\0' .. terms
-        if by_terms[alike] == nil then
-          by_terms[alike] = are_allowed(jobs.kind(terms).__index) and new_blocked_run(terms)
-          list[#list + 1] = by_terms[alike] or nil
-        end
-        job = by_terms[alike]
-      end
-      if job then
-        local row, columns = job.run.last + 1, job.run.columns
-        columns.id[row], columns.bytes[row], columns.created_at[row] = id, string.sub(packed, rest), created_at
-        columns.sequence[row], columns.group[row] = sequence, group ~= '' and group
-        job.run.last, job.size, seen[id] = row, job.size + size, true
-      end
-    end
-    if not job then others[#others + 1] = id end
-  end
-  for _, job in ipairs(list) do
-    for name, column in pairs(job.run.columns) do job[name], in_use[name] = column[1], in_use[name] or column[1] end
-  end
-  if list[1] then require('migration/gate').pass() end
-  return list, others
-end
-
-local function delete_run(job, ids)
-  for i = 1, #ids do ids[i], known[ids[i]] = stem .. ids[i], nil end
-  call('DEL', unpack(ids))
-  job.has_record = nil
-end
-
--- A run's records are written at once, since the script has no job that could stand for each later.
--- Blocked jobs get the column `changed_at`, which orders them.
-function records.write_run(job)
-  local list, state, node, terms = { job }, job.state, job.node or '', job.terms
-  local is_blocked, expiry = state == 'blocked', IS_ENDED[state] and whole(records.keep_ms(job))
-  if not (job.track or is_blocked) then return job.has_record and delete_run(job, jobs.each(list, 'id')) end
-  local columns, code, pack, changed_at = job.run.columns, CODES[state], struct.pack, tick()
-  local ids, created, times = columns.id, columns.created_at or NONE, columns.changed_at or {}
-  local bodies = is_blocked and columns.bytes or expiry and columns.result or NONE
-  local sequences, groups = columns.sequence or NONE, columns.group or NONE
-  local attempts, durations = columns.attempt or NONE, columns.took_ms or NONE
-  local shared_sequence, shared_group = job.sequence or '', job.group or ''
-  local is_same = not (is_blocked or expiry or columns.created_at or columns.sequence or columns.group)
-  local redis_call, packed = redis.call, nil
-  for row = job.run.first, job.run.last do
-    if is_blocked then changed_at = tick() times[row] = changed_at end
-    if not (is_same and packed) then
-      local sequence, group, body = sequences[row] or shared_sequence, groups[row] or shared_group, bodies[row] or ''
-      packed = pack(FORMAT, code, created[row] or job.created_at, changed_at,
-        math.min(attempts[row] or job.attempt or 0, 65535), durations[row] or job.took_ms or 0, #node, node,
-        #sequence, sequence, #group, group, #terms, terms, 0, '', #body) .. body
-    end
-    local id = ids[row]
-    if expiry then redis_call('SET', stem .. id, packed, 'PX', expiry) else redis_call('SET', stem .. id, packed) end
-    if known[id] ~= nil then known[id] = nil end
-  end
-  job.has_record, columns.changed_at = true, times
 end
 
 function records.flush()

@@ -4,22 +4,21 @@
 --
 -- A run is rows `first` to `last` of some `columns`. A job that is set apart is handled like any other.
 
-local FEATURES = require('features/list')
 local hooks = require('lifecycle/hooks')
 local jobs = require('lifecycle/jobs')
 local place = require('lifecycle/place')
-local records = require('lifecycle/records')
 local release = require('lifecycle/release')
+local run_records = require('lifecycle/run_records')
 
 local runs = {}
 
--- The fields that a job of a run may have. Those marked 'all' make a difference by being there.
-local ALLOWED = {
+-- The fields that a job of a run may have: `true` if some jobs may lack it, and 'all' if not. That of a
+-- feature is allowed if the feature takes runs.
+local ALLOWED = setmetatable({
   terms = true, notes = true, queue = true, class = true, track = true, keep_ms = true, halts = true, id = 'all',
   bytes = true, position = true, outcome = true, attempt = true, took_ms = true, result = true,
   may_have_record = true, whole_seconds = true,
-}
-for _, feature in ipairs(FEATURES) do ALLOWED[feature.field] = feature.takes_runs and 'all' end
+}, { __index = function(_, field) return (hooks.of(field) or {}).takes_runs and 'all' end })
 
 local function is_allowed(fields)
   for name in pairs(fields) do
@@ -41,7 +40,7 @@ local function odd_rows(sent)
   end
   for _, bodies in ipairs({ sent.columns.bytes or {}, sent.columns.result }) do
     for row = 1, #bodies do
-      if bodies[row] and #bodies[row] > records.INLINE_BYTES then apart[row] = true end
+      if bodies[row] and #bodies[row] > run_records.INLINE_BYTES then apart[row] = true end
     end
   end
   return apart
@@ -69,7 +68,7 @@ local function are_free(list) return not next((release.judge(list))) end
 function runs.of_new_jobs(sent)
   jobs.open_table(sent)
   -- Other fields can tie a job to one that is in a run.
-  local may_run = sent.count > 1 and is_allowed(sent.columns) and not jobs.in_use.may_have_record
+  local may_run = is_allowed(sent.columns) and not jobs.in_use.may_have_record
   for _, metatable in ipairs(sent.metatables) do may_run = may_run and is_allowed(metatable.__index) end
   if not may_run then return jobs.from_table(sent) end
 
@@ -86,7 +85,7 @@ local function of_ended_jobs(sent)
   for row = 1, #outcomes do apart[row] = apart[row] or outcomes[row] ~= 'succeeded' end
   for row, run in pairs(find(sent, apart)) do
     local fields = fields_of(sent, row)
-    if fields.track then records.read_run(run, fields.terms, apart) end
+    if fields.track then run_records.read_ended(run, fields.terms, apart) end
     -- A job that is not tracked has a record only if something has happened to it.
     for other = row, not fields.track and (known or fields.may_have_record) and run.last or 0 do
       apart[other] = fields.may_have_record or known[other]
@@ -100,14 +99,14 @@ end
 -- After an error there are no runs, so that a broken key holds up only the jobs that need it.
 function runs.of_ended_jobs(sent)
   jobs.open_table(sent)
-  local may_run = sent.count > 1 and sent.columns.id and (sent.shared.outcome or 'succeeded') == 'succeeded'
+  local may_run = sent.columns.id and (sent.shared.outcome or 'succeeded') == 'succeeded'
   local ok, list = false, nil
   if may_run then ok, list = pcall(of_ended_jobs, sent) end
   return ok and list or jobs.from_table(sent)
 end
 
 local function of_released_jobs(ids)
-  local list, others = records.read_blocked_runs(ids, is_allowed)
+  local list, others = run_records.read_blocked(ids, is_allowed)
   local is_sure = true
   place.check(list)
   hooks.call('set_apart', list, function() is_sure = false end)

@@ -100,7 +100,7 @@ local function run(piece)
   if not work.has_room() then return work.at(piece.name, piece.id, 0) end
   work.spend(3)
   -- Work that a later release added waits for a node that knows it.
-  local feature = hooks.of(piece.name)
+  local feature = hooks.of(require('features/list').WORKERS[piece.name])
   local ok, due = false, 'unknown work: ' .. piece.item
   if feature then ok, due = pcall(feature.work, piece.id) end
   if not ok then work.retry(piece.name, piece.id, due) elseif due then work.at(piece.name, piece.id, due) end

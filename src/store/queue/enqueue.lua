@@ -8,7 +8,8 @@
 local admit = require('lifecycle/admit')
 local jobs = require('lifecycle/jobs')
 
-local list = require('lifecycle/runs').of_new_jobs(request.jobs)
+local sent = request.jobs
+local list = sent.count > 1 and require('lifecycle/runs').of_new_jobs(sent) or jobs.from_table(sent)
 local time, tick = now(), request.tick
 local cron = tick and require('cron/entry')
 local cron_entry = tick and cron.read_entry(tick.name)

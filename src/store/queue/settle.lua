@@ -14,7 +14,8 @@ local session = require('queue/session')
 local work = require('lifecycle/work')
 local record_held = require('shared/lists').record_held
 
-local ending = require('lifecycle/runs').of_ended_jobs(request.jobs)
+local sent = request.jobs
+local ending = sent.count > 1 and require('lifecycle/runs').of_ended_jobs(sent) or jobs.from_table(sent)
 allow_over_maxmemory()
 if not session.is_session_current() then return false end
 local length = session.trusted_length(request)

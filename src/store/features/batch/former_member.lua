@@ -2,7 +2,7 @@
 
 local tally = require('features/batch/tally')
 
-local former_member = {}
+local former_member = { needs_no_id = true }
 
 -- A member that is not tracked has no record to keep its id from being chosen.
 function former_member.finish(list)

@@ -7,7 +7,7 @@ local jobs = require('lifecycle/jobs')
 local records = require('lifecycle/records')
 local tally = require('features/batch/tally')
 
-local member = {}
+local member = { takes_runs = true }
 local REASON = 'its batch was cancelled'
 
 local function for_each_batch(list, act)

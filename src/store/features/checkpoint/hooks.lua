@@ -2,7 +2,7 @@
 
 local checkpoints = require('features/checkpoint/checkpoints')
 
-local hooks = {}
+local hooks = { needs_no_id = true }
 
 function hooks.moved(list)
   for _, job in ipairs(list) do checkpoints.keep(job.checkpoint) end

@@ -4,7 +4,7 @@ local admit = require('lifecycle/admit')
 local jobs = require('lifecycle/jobs')
 local place = require('lifecycle/place')
 
-local on_death = {}
+local on_death = { needs_no_id = true }
 
 local function successors(list)
   local found = {}

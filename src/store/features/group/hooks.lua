@@ -5,7 +5,7 @@ local check_group = require('features/group/groups').check_group
 local groups_of = require('features/group/groups').groups_of
 local jobs = require('lifecycle/jobs')
 
-local group = {}
+local group = { needs_no_id = true, takes_runs = true }
 
 function group.check_push(list)
   local by_queue, queues = jobs.sort_by(list, 'queue')

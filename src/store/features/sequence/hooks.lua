@@ -5,7 +5,7 @@ local records = require('lifecycle/records')
 local turns = require('features/sequence/turns')
 local work = require('lifecycle/work')
 
-local sequence = {}
+local sequence = { takes_runs = true }
 local INDEX = turns.INDEX
 
 -- By sequence, the key of its list; the id of its first job or false; and of its second, while that is known.
