@@ -71,11 +71,9 @@ impl State {
 
     pub(super) fn add(&mut self, id: &str, class: &str, queue: &str, extras: Extras) -> Key {
         let (key, created_at) = (self.records.len(), Some(self.system_time()));
-        if extras.track {
-            self.ids.insert(id.to_owned(), key);
-        }
+        let displaced = extras.track.then(|| self.ids.insert(id.to_owned(), key)).flatten();
         let status = Status { created_at, ..Status::new(id, JobState::Blocked, class, queue) };
-        self.records.push(Record::new(status, extras));
+        self.records.push(Record { displaced, ..Record::new(status, extras) });
         key
     }
 
@@ -94,13 +92,17 @@ impl State {
         let first = self.records.len();
         add(self).inspect_err(|_| {
             let is_older = |key: &Key| *key < first;
-            self.records.truncate(first);
+            for record in self.records.drain(first..).rev().filter(|it| it.extras.track) {
+                match record.displaced {
+                    Some(older) => self.ids.insert(record.status.id, older),
+                    None => self.ids.remove(&record.status.id),
+                };
+            }
             self.unreviewed.retain(is_older);
             self.timers.retain(|(_, key)| is_older(key));
             self.locks.retain(|_, (holder, _)| is_older(holder));
             self.sequences.values_mut().for_each(|jobs| jobs.retain(is_older));
-            self.ids.clear();
-            for (key, record) in self.records.iter_mut().enumerate() {
+            for record in &mut self.records {
                 record.dependants.retain(is_older);
                 record.journal.iter_mut().for_each(|journal| journal.children.retain(is_older));
                 if let Some(batch) = &mut record.batch {
@@ -109,9 +111,6 @@ impl State {
                     batch.on_complete = batch.on_complete.filter(is_older);
                     batch.on_success = batch.on_success.filter(is_older);
                 }
-                if record.extras.track && !record.is_expired {
-                    self.ids.insert(record.status.id.clone(), key);
-                }
             }
         })
     }
@@ -119,6 +118,12 @@ impl State {
     /// Enqueues the job that is to follow this one's death.
     pub(super) fn follow_death(&mut self, key: Key) {
         let Some(on_death) = self[key].extras.on_death.clone() else { return };
+        // An id names one job, and that of an earlier death may still be in its sequence.
+        let name = on_death.extras.as_ref().and_then(|extras| extras.sequence.as_ref());
+        let mut in_sequence = name.and_then(|name| self.sequences.get(name)).into_iter().flatten();
+        if in_sequence.any(|key| self[*key].status.id == on_death.id) {
+            return;
+        }
         // It has no batch and no dependency, so nothing refuses it.
         let _ = self.admit(&Encoded {
             id: on_death.id,

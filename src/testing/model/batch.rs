@@ -172,8 +172,8 @@ impl State {
     pub(super) fn count_member(&mut self, key: Key) {
         let Some(parent) = self[key].parent.filter(|it| !self[*it].is_expired) else { return };
         // In a cancelled batch, a member stays as it was first counted.
-        if self[key].counted_as.is_some() && (self[parent].is_unwanted() || self[parent].is_kept())
-        {
+        let is_cancelled = self[parent].is_unwanted() || self[parent].is_kept();
+        if self[key].counted_as.is_some() && is_cancelled || self[key].is_written_off {
             return;
         }
         let end = self.deciding_end(key).map(|end| &self[end]);
@@ -184,6 +184,7 @@ impl State {
             result_json: self[key].status.result.clone(),
             error: end.status.error().map(|error| cut(error, ERROR_CHARS).to_owned()),
         });
+        self[key].is_written_off = is_loss && state == Some(JobState::Cancelled);
         let (before, id) =
             (std::mem::replace(&mut self[key].counted_as, state), self[key].status.id.clone());
         let batch = self[parent].batch.get_or_insert_default();

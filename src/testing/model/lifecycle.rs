@@ -117,15 +117,17 @@ impl State {
 
     /// Ends a job that waits. One that runs, and a batch that has started, is asked to stop.
     fn stop(&mut self, key: Key, reason: &str) {
-        if self[key].is_ended() || self[key].cancel.is_some() {
+        if self[key].is_ended() {
             return;
         }
-        if self[key].state() == JobState::Running {
+        if self[key].state() != JobState::Running {
+            let reason = self[key].cancel.clone().unwrap_or_else(|| reason.to_owned());
+            self.withdraw(key);
+            self.end(key, JobState::Cancelled, Some(reason), false);
+        } else if self[key].cancel.is_none() {
             self[key].cancel = Some(reason.to_owned());
-            return self.announce(key);
+            self.announce(key);
         }
-        self.withdraw(key);
-        self.end(key, JobState::Cancelled, Some(reason.to_owned()), false);
     }
 
     /// Gives nothing for a job without a status, and false for one that has already ended.
@@ -146,7 +148,8 @@ impl State {
 
     /// A thread takes up a job that is due. Says whether it is to run, and not to be dropped.
     pub fn start(&mut self, key: Key) -> bool {
-        if let (Ruling::Drop, reason) = self.member_condition(key) {
+        let (ruling, reason) = self.member_condition(key);
+        if ruling == Ruling::Drop || self[key].cancel.is_some() {
             self.stop(key, &reason);
             self.review_all();
             return false;
@@ -168,6 +171,8 @@ impl State {
         }
         let record = &mut self[key];
         record.crashes = if ending.is_some() { 0 } else { record.crashes + 1 };
+        // A reaper moves a job without a look at it, so the next node is the one to see its cancel.
+        let cancel = record.cancel.clone().filter(|_| ending.is_some());
         let Ending { outcome, payload, wait, extras, report, holds_group, awaiting, .. } =
             ending.unwrap_or(Ending::HAND_BACK);
         if let Some(payload) = payload {
@@ -183,7 +188,7 @@ impl State {
         record.status.result = report.result;
 
         let error = outcome.error().map(str::to_owned);
-        match (outcome, record.cancel.clone()) {
+        match (outcome, cancel) {
             (Outcome::Done, _) => self.end(key, JobState::Succeeded, None, false),
             (Outcome::Cancelled, reason) | (_, reason @ Some(_)) => {
                 self.end(key, JobState::Cancelled, reason, false);

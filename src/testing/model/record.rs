@@ -43,9 +43,13 @@ pub(in crate::testing) struct Record {
     /// The job that does its work, if it only stands in for a duplicate.
     pub(super) holder: Option<Key>,
     pub(super) is_in_sequence: bool,
+    /// The ended job that had its id before it.
+    pub(super) displaced: Option<Key>,
     /// The batch that it is a member of, and how it counts there.
     pub(super) parent: Option<Key>,
     pub(super) counted_as: Option<JobState>,
+    /// Whether it is counted as cancelled for good, which not even a retry of its callback undoes.
+    pub(super) is_written_off: bool,
     pub(super) batch: Option<Box<Batch>>,
 
     pub(super) journal: Option<Box<Journal>>,
@@ -108,7 +112,9 @@ impl Record {
             holder: None,
             is_in_sequence: false,
             parent: None,
+            displaced: None,
             counted_as: None,
+            is_written_off: false,
             batch: None,
             journal: None,
             awaiting: None,

@@ -59,14 +59,17 @@ fn try_program(redis: &Arc<RedisServer>, program: &Program) -> Verdict {
     })
 }
 
-/// Takes parts away for as long as the program still fails.
+/// Takes parts away for as long as the program still fails in the same way.
 fn shrink(redis: &Arc<RedisServer>, mut program: Program, mut fault: String) -> (Program, String) {
     let (mut index, mut has_shrunk) = (0, false);
+    let is_difference = |fault: &str| fault.contains("harness") || fault.contains("Redis");
     loop {
         match program.simpler().into_iter().nth(index) {
             Some(simpler) => match try_program(redis, &simpler) {
-                Err(its_fault) => (program, fault, has_shrunk) = (simpler, its_fault, true),
-                Ok(()) => index += 1,
+                Err(its_fault) if is_difference(&its_fault) == is_difference(&fault) => {
+                    (program, fault, has_shrunk) = (simpler, its_fault, true);
+                }
+                _ => index += 1,
             },
             None if has_shrunk => (index, has_shrunk) = (0, false),
             None => return (program, fault),
