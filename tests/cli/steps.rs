@@ -1,5 +1,6 @@
 //! `send`, and the steps in `show` and in an export.
 
+use reverk::admin::Place;
 use reverk::{Context, JobState, NewJob, Runner};
 use serde_json::json;
 
@@ -65,7 +66,7 @@ fn an_imported_job_carries_on_with_its_steps_messages_and_children() {
     node.shutdown().unwrap();
 
     let exported = reverk(&from.redis, &["export", "enqueued", "blocked"]).ok().stdout;
-    // The parent comes first, so that the import cannot link it to its slow child.
+    // The parent comes before its slow child.
     let (child, parent): (Vec<_>, Vec<_>) = exported.lines().partition(|it| it.contains("later"));
     let lines = [parent, child].concat().join("\n");
     let import = |fleet: &Fleet| {
@@ -84,4 +85,28 @@ fn an_imported_job_carries_on_with_its_steps_messages_and_children() {
         assert_eq!(fleet.redis.keys("reverk:imported*"), [""; 0]);
     }
     wait_for_value("the steps to go", 0, || to.redis.keys("reverk:steps:*").len());
+}
+
+#[test]
+fn blocked_children_are_exported_in_their_order_and_a_cancel_still_reaches_them() {
+    let (from, to) = (Fleet::start(), Fleet::start());
+    let in_turn = |label: &str| note(label).options(options().queue("later").sequence("k"));
+    let parent = move |_: Vec<()>, context: &Context| {
+        for label in ["z", "a"] {
+            context.start_child(label, in_turn(label))?;
+        }
+        context.suspend("nap", HOUR)
+    };
+    from.push(in_turn("first"));
+    from.push(NewJob::untyped_json("Parent", "[]").unwrap().id("parent"));
+    let node = from.runner().register_untyped("Parent", parent).start().unwrap();
+    from.wait_for_jobs(&Place::Scheduled, 1);
+    node.shutdown().unwrap();
+
+    let lines = reverk(&from.redis, &["export", "scheduled", "enqueued", "blocked"]).ok().stdout;
+    Run::of(&mut command(&to.redis.url(), &["import"]), lines.as_bytes()).ok();
+    let blocked = to.wait_for_jobs(&Place::blocked("later"), 2);
+    assert_eq!([&blocked[0].args_json, &blocked[1].args_json], [r#"["z"]"#, r#"["a"]"#]);
+    to.client.cancel("parent").unwrap();
+    assert_eq!(to.admin.totals().unwrap().blocked, 0);
 }

@@ -134,12 +134,18 @@ impl<'a, E: From<Error>> Writer<'a, E> {
         Ok(())
     }
 
-    /// Writes a job's steps and messages, after any child whose result it has yet to read.
+    /// Writes a job's steps and messages, after each child that has ended and has yet to be joined.
     fn steps(&mut self, id: &str) -> Result<(), E> {
         let [steps, inbox] = step::read_fields(&mut self.admin.store.pooled(), id)?;
-        for step in steps.iter().filter_map(|(field, entry)| Step::parse(field, entry).ok()) {
-            if (step.kind, step.state) == (StepKind::Child, StepState::Pending) {
-                self.need(&step.subject)?;
+        let parsed = steps.iter().filter_map(|(field, entry)| Step::parse(field, entry).ok());
+        let children =
+            parsed.filter(|it| (it.kind, it.state) == (StepKind::Child, StepState::Pending));
+        let children = Vec::from_iter(children.map(|step| step.subject));
+        // The others are written in their own places, and so keep their order.
+        let records = store::records(&mut self.admin.store.pooled(), &children, false)?;
+        for Record { links, .. } in records.into_iter().flatten() {
+            if links.state.is_ended() && !links.may_return {
+                self.need(&links.id)?;
             }
         }
         for (is_inbox, fields) in [(false, steps), (true, inbox)] {

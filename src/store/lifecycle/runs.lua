@@ -12,8 +12,8 @@ local run_records = require('lifecycle/run_records')
 
 local runs = {}
 
--- The fields that a job of a run may have: `true` if some jobs may lack it, and 'all' if not. That of a
--- feature is allowed if the feature takes runs.
+-- The fields that a job of a run may have. 'all' means that if one job has the field, all must. A
+-- feature's field is allowed if the feature takes runs.
 local ALLOWED = setmetatable({
   terms = true, notes = true, queue = true, class = true, track = true, keep_ms = true, halts = true, id = 'all',
   bytes = true, position = true, outcome = true, attempt = true, took_ms = true, result = true,
@@ -67,7 +67,7 @@ local function are_free(list) return not next((release.judge(list))) end
 
 function runs.of_new_jobs(sent)
   jobs.open_table(sent)
-  -- Other fields can tie a job to one that is in a run.
+  -- A dependency, a lock or a chosen id can tie a job to one that would be in a run.
   local may_run = is_allowed(sent.columns) and not jobs.in_use.may_have_record
   for _, metatable in ipairs(sent.metatables) do may_run = may_run and is_allowed(metatable.__index) end
   if not may_run then return jobs.from_table(sent) end
@@ -99,7 +99,8 @@ end
 -- After an error there are no runs, so that a broken key holds up only the jobs that need it.
 function runs.of_ended_jobs(sent)
   jobs.open_table(sent)
-  local may_run = sent.columns.id and (sent.shared.outcome or 'succeeded') == 'succeeded'
+  -- A job that begins to wait may put a note on the job that it waits for.
+  local may_run = sent.columns.id and (sent.shared.outcome or 'succeeded') == 'succeeded' and not sent.columns.awaiting
   local ok, list = false, nil
   if may_run then ok, list = pcall(of_ended_jobs, sent) end
   return ok and list or jobs.from_table(sent)

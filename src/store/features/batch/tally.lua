@@ -55,7 +55,7 @@ end
 -- A job that stands in for a duplicate is counted under the id of the job that does its work.
 function tally.id_of(job) return job.counts_as or job.id end
 
--- The same for many, and for each job the number of its last id.
+-- The same for many. The second list gives the index at which the ids of each job or run end.
 local function ids_of(list)
   local ids, ends, count = jobs.each(list, 'id'), {}, 0
   for i = 1, #list do

@@ -1,6 +1,6 @@
 -- A node starts a prefetched job within this time, or else hands it back: see `fetcher/prefetch.rs`.
 local PREFETCH_MS = 100
--- A job that is handed back has still been counted, which a longer period would feel for too long.
+-- A job that is handed back wastes one start until the period ends, so a long period allows no prefetch.
 local LONGEST_PERIOD_TO_PREFETCH_MS = 60000
 
 -- The terms of every group that has no settings of its own: limit?, rate? and weight.

@@ -29,7 +29,7 @@ local function is_first(job) return first_of(job.sequence) == job.id end
 
 function sequence.holder(job) return is_first(job) and job.id end
 
--- A run of new jobs has none that is first in its sequence, and a run of blocked jobs has no others.
+-- In a run of new jobs, all must wait for their turns. In a run of blocked jobs, all must have their turns.
 function sequence.set_apart(list, set_apart)
   local is_begun = {}
   for _, job in ipairs(list) do

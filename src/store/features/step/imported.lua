@@ -3,6 +3,7 @@
 
 local keys = require('features/step/keys')
 local later = require('expiry/later')
+local link = require('features/step/child').link
 local records = require('lifecycle/records')
 
 local imported = {}
@@ -23,37 +24,59 @@ function imported.stage(line)
 end
 
 local function has_any(job)
-  return job.track and call('EXISTS', keys.imported('steps', job.id), keys.imported('inbox', job.id)) > 0
+  local id = job.track and job.id
+  return id and call('EXISTS', keys.imported('steps', id), keys.imported('inbox', id), keys.imported('parent', id)) > 0
 end
 
 function imported.check(list)
   for _, job in ipairs(list) do
-    for _, part in ipairs(has_any(job) and PARTS or {}) do
-      call('HLEN', keys.imported(part, job.id))
-      call('HLEN', keys[part](job.id))
+    if has_any(job) then
+      for _, part in ipairs(PARTS) do
+        call('HLEN', keys.imported(part, job.id))
+        call('HLEN', keys[part](job.id))
+      end
       call('ZCARD', keys.children(job.id))
+      call('GET', keys.imported('parent', job.id))
     end
   end
 end
 
+local function take(command, part, id)
+  local value = call(command, keys.imported(part, id))
+  call('DEL', keys.imported(part, id))
+  later.cancel_deletion(keys.imported(part, id))
+  return value
+end
+
+-- A child that has yet to be imported is told of its parent in advance.
 local function link_children(job, steps)
   for i = 1, #steps, 2 do
     local id = string.find(steps[i], '^child ') and string.match(steps[i + 1], '^pending %S+ %S+ %S+ ([^\n]+)')
     local child = id and records.get(id)
-    if child and not child.notes.parent then require('features/step/child').link(child, job.id) end
+    if child and not child.notes.parent then
+      link(child, job.id)
+    elseif id and not child then
+      later.delete_after(keys.imported('parent', id), KEEP_MS)
+      call('SET', keys.imported('parent', id), job.id)
+    end
   end
+end
+
+local function adopt(job)
+  for _, part in ipairs(PARTS) do
+    local values = take('HGETALL', part, job.id)
+    if values[1] then records.note(job, 'steps', true) end
+    write(keys[part](job.id), values)
+    if part == 'steps' then link_children(job, values) end
+  end
+  local parent_id = take('GET', 'parent', job.id)
+  local parent = parent_id and records.get(parent_id)
+  if parent and parent.notes.steps then link(job, parent_id) end
 end
 
 function imported.admit(list)
   for _, job in ipairs(list) do
-    for _, part in ipairs(has_any(job) and PARTS or {}) do
-      local values = call('HGETALL', keys.imported(part, job.id))
-      records.note(job, 'steps', true)
-      write(keys[part](job.id), values)
-      if part == 'steps' then link_children(job, values) end
-      call('DEL', keys.imported(part, job.id))
-      later.cancel_deletion(keys.imported(part, job.id))
-    end
+    if has_any(job) then adopt(job) end
   end
 end
 

@@ -6,7 +6,7 @@
 --   reverk:children:ID  a sorted set of its children's ids, oldest first
 --
 -- `reverk:imported-steps:ID` and `reverk:imported-inbox:ID` hold the first two for a job that an import has
--- yet to store.
+-- yet to store, and `reverk:imported-parent:ID` the id of its parent.
 
 return {
   steps = function(id) return key('reverk:steps', id) end,

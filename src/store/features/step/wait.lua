@@ -13,7 +13,7 @@ local wait = {}
 local function is_met(id, awaiting)
   if awaiting.names then return inbox.has_any(id, awaiting.names) end
   local child = records.get(awaiting.child)
-  -- An import may have stored the child after its parent.
+  -- An import may have stored the child too long after its parent to link them.
   if child and not child.notes.parent then require('features/step/child').link(child, id) end
   return not child or IS_ENDED[child.state]
 end
