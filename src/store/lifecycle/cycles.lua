@@ -6,7 +6,7 @@
 --                                 add(id, true) for a batch that must start first. `sharing(field, value)`
 --                                 lists the new jobs before this one that have this value.
 --   waits_to_end(job, add, sharing)  The same, for what a batch waits for once it has started.
---   holds_up(job)                 The id of a batch that cannot end before this job has.
+--   holds_up(job, add)            Calls add(id) for each batch that cannot end before this job has.
 --   clash(job, other)             Why the new job may not wait for the other, whatever lies between them.
 
 local hooks = require('lifecycle/hooks')
@@ -16,13 +16,16 @@ local records = require('lifecycle/records')
 local cycles = {}
 local visits_left = 1000
 
+-- The ids of the batches that cannot end before this job has: as a set, and joined into a string.
 local function held_up_by(job)
-  local ids, id = {}, hooks.ask('holds_up', job)
-  while id and not ids[id] do
-    ids[id] = true
-    id = records.get(id) and hooks.ask('holds_up', records.get(id))
+  local ids, found = {}, {}
+  local function add(id)
+    if not id or ids[id] then return end
+    ids[id], found[#found + 1] = true, id
+    if records.get(id) then hooks.ask('holds_up', records.get(id), add) end
   end
-  return ids
+  hooks.ask('holds_up', job, add)
+  return ids, table.concat(found, '\255')
 end
 
 -- Walks back from the job, and returns the first thing that `search.judge(link, other)` does. A search
@@ -53,8 +56,7 @@ local function walk(job, search)
   end
 end
 
-local function cause_of_cycle(job, step, sharing, seen)
-  local held_up = held_up_by(job)
+local function cause_of_cycle(job, held_up, step, sharing, seen)
   local function judge(link, other)
     if held_up[link.id] and not link.is_start then return link.via .. ' cannot end before batch ' .. link.id end
     return other and hooks.ask('clash', job, other)
@@ -92,9 +94,10 @@ function cycles.refusal(list, step)
   end
   for _, job in ipairs(list) do
     if job.may_close_cycle and visits_left > 0 then
-      local scope = (hooks.ask('holds_up', job) or '') .. '\255' .. (job.sequence or '')
+      local held_up, batches = held_up_by(job)
+      local scope = batches .. '\254' .. (job.sequence or '')
       seen[scope] = seen[scope] or {}
-      local cause = cause_of_cycle(job, step, sharing, seen[scope])
+      local cause = cause_of_cycle(job, held_up, step, sharing, seen[scope])
       if cause then return 'it would make a cycle: ' .. cause end
     end
     before[#before + 1] = job

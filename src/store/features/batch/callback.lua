@@ -56,13 +56,15 @@ function callback.waits_for(job, add)
   if not job.notes.is_called then add(job.callback_of) end
 end
 
-function callback.holds_up(job)
+local function outer_batch_of(job)
   local batch = tally.batch(job.callback_of)
   return batch and batch.batch
 end
 
+function callback.holds_up(job, add) add(outer_batch_of(job)) end
+
 function callback.spares(job)
-  local outer = callback.holds_up(job)
+  local outer = outer_batch_of(job)
   return outer and tally.is_awaited(tally.batch(outer))
 end
 

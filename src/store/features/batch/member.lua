@@ -102,7 +102,7 @@ function member.waits_for(job, add)
   if batch and (batch.state == 'blocked' or records.is_kept(batch)) then add(batch.id, true) end
 end
 
-function member.holds_up(job) return job.batch end
+function member.holds_up(job, add) add(job.batch) end
 
 local function is_enqueued(job) return job.state == 'enqueued' end
 
