@@ -13,8 +13,12 @@ impl State {
     pub fn enqueue(&mut self, jobs: &[Encoded<'_>]) -> Result<Vec<Option<String>>> {
         // A job that replaces another is a step of its own.
         if jobs.len() > 1 && jobs.iter().any(|job| job.is_replacing) {
-            let steps = jobs.chunk_by(|one, next| !one.is_replacing && !next.is_replacing);
-            return Ok(steps.map(|step| self.enqueue(step)).collect::<Result<Vec<_>>>()?.concat());
+            let mut holders = Vec::new();
+            for step in jobs.chunk_by(|one, next| !one.is_replacing && !next.is_replacing) {
+                let stored = holders.len();
+                holders.extend(self.enqueue(step).map_err(|error| error.with_stored(stored))?);
+            }
+            return Ok(holders);
         }
         if let [job @ Encoded { is_replacing: true, .. }] = jobs
             && self.replace(job)?
@@ -90,7 +94,7 @@ impl State {
     /// Takes back the records that `add` has added and linked, if it fails.
     pub(super) fn all_or_none<T>(&mut self, add: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let first = self.records.len();
-        add(self).inspect_err(|_| {
+        let added = add(self).inspect_err(|_| {
             let is_older = |key: &Key| *key < first;
             for record in self.records.drain(first..).rev().filter(|it| it.extras.track) {
                 match record.displaced {
@@ -112,7 +116,9 @@ impl State {
                     batch.on_success = batch.on_success.filter(is_older);
                 }
             }
-        })
+        })?;
+        (first..self.records.len()).for_each(|key| self.keep_batch_open(key));
+        Ok(added)
     }
 
     /// Enqueues the job that is to follow this one's death.

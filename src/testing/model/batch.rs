@@ -51,6 +51,14 @@ impl State {
         }
     }
 
+    /// A new member shows that its batch's producer is still at work.
+    pub(super) fn keep_batch_open(&mut self, member: Key) {
+        let is_open = |it: &Key| self[*it].batch.as_ref().is_some_and(|it| it.open_until.is_some());
+        if let Some(parent) = self[member].parent.filter(is_open) {
+            self.keep_open(parent);
+        }
+    }
+
     fn keep_open(&mut self, key: Key) {
         let Some(batch) = &mut self.records[key].batch else { return };
         self.timers.insert((*batch.open_until.insert(self.clock.now() + batch.patience), key));
@@ -61,7 +69,7 @@ impl State {
         let Some(id) = &self[key].extras.batch else { return Ok(()) };
         let (parent, batch) = self.batch(id)?;
         match batch.open_until {
-            Some(_) => self.keep_open(parent),
+            Some(_) => {}
             None if !self[parent].is_ended() => {}
             None if batch.is_abandoned => return Err(refusal(format!("batch {id} was abandoned"))),
             None => {

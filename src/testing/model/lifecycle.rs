@@ -37,13 +37,16 @@ impl State {
         }
         self.review_batch(key);
         self.count_member(key);
-        self.review_retention(key);
     }
 
     pub(super) fn review_all(&mut self) {
+        let mut reviewed = Vec::new();
         while let Some(key) = self.unreviewed.pop_front() {
             self.review(key);
+            reviewed.push(key);
         }
+        // A pin that has come and gone within one step does not begin a retention anew.
+        reviewed.into_iter().for_each(|key| self.review_retention(key));
     }
 
     /// Notes that this record has changed, for itself and all that are linked to it.

@@ -74,7 +74,9 @@ impl State {
             if self[key].expires_at == Some(time) {
                 self.expire(key);
             } else if self[key].batch.as_ref().is_some_and(|it| it.open_until == Some(time)) {
-                self.close(key, true);
+                if !self[key].is_ended() || self[key].is_kept() {
+                    self.close(key, true);
+                }
             } else if self[key].awaiting.is_some() {
                 self.unreviewed.push_back(key);
             }

@@ -27,6 +27,8 @@ pub enum Fact {
         of: String,
     },
     Refused(String),
+    /// It came before the job for which its call was refused, and has no receipt.
+    PerhapsStored(String),
     Cancelled {
         name: String,
         was_live: bool,
@@ -103,6 +105,10 @@ impl Actor {
             );
             assert!(is_refusal, "{step:?}: {error}");
             self.facts.push(Fact::Refused(format!("{step:?}")));
+            if let Step::Push(jobs) = step {
+                let sent = jobs.iter().take(error.stored());
+                sent.for_each(|job| self.facts.push(Fact::PerhapsStored(job.name.clone())));
+            }
         }
     }
 

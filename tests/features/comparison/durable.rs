@@ -1,6 +1,6 @@
 //! The durable steps that a handler takes, and what must hold of them.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use reverk::{Client, Context, JobResult};
 
@@ -61,13 +61,17 @@ impl Actor {
 /// No step runs twice, and each job is given its messages once and in order.
 pub fn check(actor: &Actor) -> Verdict {
     let (mut inboxes, mut taken) = (HashMap::<String, VecDeque<u8>>::new(), Vec::new());
+    let id_of = |name: &String| values!(actor.jobs[name], Id).next().unwrap_or(name).clone();
+    let mut in_doubt = HashSet::new();
     for fact in actor.facts.all() {
         match fact {
             Fact::Stored(name) => {
-                drop(inboxes.remove(values!(actor.jobs[&name], Id).next().unwrap_or(&name)))
+                inboxes.remove(&id_of(&name));
+                in_doubt.remove(&id_of(&name));
             }
+            Fact::PerhapsStored(name) => drop(in_doubt.insert(id_of(&name))),
             Fact::Sent(id, value) => inboxes.entry(id).or_default().extend(value),
-            Fact::Received(id, value) => {
+            Fact::Received(id, value) if !in_doubt.contains(&id) => {
                 let expected = inboxes.entry(id.clone()).or_default().pop_front();
                 if value != expected {
                     return Err(format!("{id} received {value:?} in place of {expected:?}"));

@@ -14,7 +14,7 @@ mod trial;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::thread;
+use std::{thread, vec};
 
 use parking_lot::Mutex;
 
@@ -25,6 +25,8 @@ use crate::kit::*;
 use crate::support::RedisServer;
 
 const SEEDS: Range<u64> = 0..200;
+/// Later seeds that have each found a fault.
+const RARE_SEEDS: [u64; 9] = [1439, 1906, 2606, 2729, 3059, 3305, 3590, 3713, 4376];
 /// A trial mostly waits.
 const THREADS: usize = 8;
 
@@ -47,10 +49,13 @@ fn random_programs_do_the_same_on_redis_as_in_the_harness() {
     assert_eq!(failed.all(), [0; 0], "these seeds fail");
 }
 
-fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("REVERK_SEEDS") else { return SEEDS };
+fn seeds() -> vec::IntoIter<u64> {
+    let Ok(text) = std::env::var("REVERK_SEEDS") else {
+        return Vec::from_iter(SEEDS.chain(RARE_SEEDS)).into_iter();
+    };
     let bounds = text.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
-    bounds.expect("REVERK_SEEDS is a range, such as 0..5000")
+    let range: Range<u64> = bounds.expect("REVERK_SEEDS is a range, such as 0..5000");
+    Vec::from_iter(range).into_iter()
 }
 
 fn try_program(redis: &Arc<RedisServer>, program: &Program) -> Verdict {
