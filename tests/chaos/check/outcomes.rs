@@ -44,7 +44,8 @@ pub fn check(evidence: &Evidence, timeline: &Timeline, verdict: &mut Verdict) {
         let may_be_forgotten =
             submission.answer == Answer::Unknown && timeline.may_forget(submission.span());
         let accepted = u64::from(submission.answer == Answer::Accepted);
-        let mut is_counted = !may_be_forgotten;
+        // A node that has lost a debounced job may still run it, with the arguments of an older edit.
+        let mut is_counted = !may_be_forgotten && submission.answer != Answer::Replaceable;
         let dead_job = || format!("{}: {}", describe(work), reason.as_deref().unwrap_or_default());
         match outcome(&expected, runs, reason.as_deref()) {
             Outcome::AsExpected => match expected.ending {

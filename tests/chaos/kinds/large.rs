@@ -44,6 +44,11 @@ impl Kind for Large {
         retried(work.n % 2)
     }
 
+    /// The mark expires by itself.
+    fn leaves_keys(&self) -> &'static [&'static str] {
+        &["reverk:large:"]
+    }
+
     fn check(
         &self,
         jobs: &mut dyn Iterator<Item = Work>,
