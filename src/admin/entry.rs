@@ -198,7 +198,7 @@ impl Entry {
     pub(super) fn linked_ids(&self) -> Vec<String> {
         let Ok(Stored { extras, .. }) = Stored::parse(&self.raw) else { return Vec::new() };
         let may_be_awaited = extras.track || extras.unique.is_some();
-        may_be_awaited.then(|| self.id()).into_iter().chain(extras.batch).collect()
+        may_be_awaited.then(|| self.id()).into_iter().chain(extras.batch.clone()).collect()
     }
 
     /// The bytes as Redis holds them.

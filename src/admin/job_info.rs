@@ -58,7 +58,7 @@ impl JobInfo {
     pub(super) fn new(id: String, state: JobState, raw: Option<Vec<u8>>) -> Self {
         let stored = raw.as_deref().and_then(|raw| Stored::parse(raw).ok());
         let job = stored.as_ref().map(JobRecord::new);
-        let batch = stored.and_then(|stored| stored.extras.batch);
+        let batch = stored.and_then(|stored| stored.extras.into_inner().batch);
         let (is_batch, entry, status, running, waits_for, is_kept, halts_sequence) =
             Default::default();
         Self {

@@ -224,7 +224,7 @@ fn adopted(
     }
     stored.add_tags(&job.options.tags);
     let tags = stored.indexed_tags();
-    Ok((id, stored.into_promoted(now), extras, tags))
+    Ok((id, stored.into_promoted(now), extras.into_inner(), tags))
 }
 
 /// What a job comes after, and what follows its death.

@@ -1,6 +1,8 @@
 //! The `reverk` field of a job: all that we add to the format we share with Sidekiq and Verk.
 
 use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -140,6 +142,38 @@ impl Extras {
     /// The field's JSON, or nothing when there is nothing to say.
     pub fn to_json(&self) -> Option<String> {
         (*self != Self::default()).then(|| super::fields::json(self))
+    }
+}
+
+/// A job's extras, boxed. A plain job has none, and so stays small and cheap to move.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BoxedExtras(Option<Box<Extras>>);
+
+impl BoxedExtras {
+    pub fn into_inner(self) -> Extras {
+        self.0.map(|extras| *extras).unwrap_or_default()
+    }
+}
+
+impl From<Extras> for BoxedExtras {
+    fn from(extras: Extras) -> Self {
+        Self(Some(Box::new(extras)))
+    }
+}
+
+impl Deref for BoxedExtras {
+    type Target = Extras;
+
+    #[inline]
+    fn deref(&self) -> &Extras {
+        static NONE: LazyLock<Extras> = LazyLock::new(Extras::default);
+        self.0.as_deref().unwrap_or_else(|| &NONE)
+    }
+}
+
+impl DerefMut for BoxedExtras {
+    fn deref_mut(&mut self) -> &mut Extras {
+        self.0.get_or_insert_default()
     }
 }
 

@@ -13,5 +13,5 @@ pub(crate) fn group_of(job: &[u8]) -> Option<String> {
     if !FIELDS.iter().all(|field| field.find(job).is_some()) {
         return None;
     }
-    Stored::parse(job).ok()?.extras.group.filter(|group| !group.is_empty())
+    Stored::parse(job).ok()?.extras.into_inner().group.filter(|group| !group.is_empty())
 }

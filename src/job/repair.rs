@@ -30,7 +30,7 @@ pub(crate) fn with_args(bytes: &[u8], args: &str, config: &Config) -> Result<Str
     check_depth(&checked, &args)?;
 
     // A lock that is made from the arguments has to follow them.
-    let Extras { group, after, even_if_failed, .. } = &job.extras;
+    let Extras { group, after, even_if_failed, .. } = &*job.extras;
     let digest = |args: &str| {
         let lock = Unique::by_args().lock(&job.class, args);
         lock.within(group.as_deref(), after, *even_if_failed).digest

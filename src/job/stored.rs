@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
-use super::extras::{Extras, Features};
+use super::extras::{BoxedExtras, Extras, Features};
 use super::fields::{Fields, MAX_DEPTH, is_deeper_than, json};
 use super::ids::random_id;
 use crate::config::{Dialect, names};
@@ -21,7 +21,7 @@ pub(crate) struct Stored<'a> {
     pub class: Cow<'a, str>,
     /// Always a JSON array.
     pub args: Cow<'a, str>,
-    pub extras: Extras,
+    pub extras: BoxedExtras,
 }
 
 impl<'a> Stored<'a> {
@@ -38,11 +38,13 @@ impl<'a> Stored<'a> {
         if is_deeper_than(&args, MAX_DEPTH - 1) {
             return Err(format!("it is nested more than {MAX_DEPTH} levels deep"));
         }
-        let extras: Extras = match fields.get("reverk") {
-            None => Extras::default(),
-            Some(extras) => serde_json::from_str(extras).map_err(|error| {
-                format!("\"reverk\" is malformed ({})", cut(&error.to_string(), 200))
-            })?,
+        let extras = match fields.get("reverk") {
+            None => BoxedExtras::default(),
+            Some(extras) => serde_json::from_str::<Extras>(extras)
+                .map_err(|error| {
+                    format!("\"reverk\" is malformed ({})", cut(&error.to_string(), 200))
+                })?
+                .into(),
         };
         if let Some(key) = extras.group.as_deref().filter(|key| !key.is_empty()) {
             names::check_group(key).map_err(|error| error.to_string())?;
@@ -199,9 +201,9 @@ impl<'a> Stored<'a> {
 
     /// Changes the `reverk` field, leaving it untouched when the edit changes nothing.
     pub(super) fn edit_extras(&mut self, edit: impl FnOnce(&mut Extras)) {
-        let before = self.extras.clone();
+        let before = Extras::clone(&self.extras);
         edit(&mut self.extras);
-        if self.extras != before {
+        if *self.extras != before {
             self.fields.set_json("reverk", self.extras.to_json());
         }
     }
@@ -222,7 +224,7 @@ impl<'a> Stored<'a> {
 
     /// The job in the place of another, among that one's batch, dependencies and sequence.
     pub fn with_links_of(mut self, other: &Stored<'_>) -> Self {
-        let links = other.extras.clone();
+        let links = Extras::clone(&other.extras);
         self.edit_extras(|extras| {
             (extras.batch, extras.after, extras.callback) =
                 (links.batch, links.after, links.callback);

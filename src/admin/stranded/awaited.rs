@@ -76,7 +76,7 @@ impl Admin {
             let Ok(job) = Stored::parse(&raw) else { return };
             let id = job.id().into_owned();
             missing.remove(&id);
-            job.extras.batch.map(|batch| members.entry(batch).or_default().insert(id));
+            job.extras.into_inner().batch.map(|batch| members.entry(batch).or_default().insert(id));
         };
         let listed = self.queues()?.into_iter().map(|queue| queue.name);
         let named = survey.records.values().filter_map(|record| record.queue.clone());

@@ -107,7 +107,7 @@ impl State {
         if is_taken && let Ok(job) = Stored::parse(payload.as_bytes()) {
             let job = job.into_unlinked_copy();
             (record.status.id, record.payload) = (job.id().into_owned(), Some(job.to_json()));
-            (record.extras, record.parent) = (job.extras, None);
+            (record.extras, record.parent) = (job.extras.into_inner(), None);
         }
         record.is_expired = false;
         if record.extras.track {
