@@ -16,6 +16,7 @@ NAMES = {
     "bullmq": "BullMQ",
     "chasquimq": "ChasquiMQ",
     "groupmq": "GroupMQ",
+    "one": "reverk, with only one",
     "release": f"reverk {RELEASE}",
     "restate": "Restate",
     "reverk-grace": "reverk, 1 s grace",

@@ -92,6 +92,12 @@ def asleep(real_jobs: int, seconds: float) -> Figures:
         return {"sleeper_bytes": sleeper_bytes} | _idle_cost(redis, seconds)
 
 
+def one_asleep(seconds: float) -> Figures:
+    with private_redis() as redis:
+        run([build.HARNESS, "nap", 1], REDIS_URL=redis.url)
+        return _idle_cost(redis, seconds)
+
+
 def cases(scale: Scale) -> Iterator[Case]:
     for callers in (10, 100):
         name = f"steps-{callers}"
@@ -103,6 +109,7 @@ def cases(scale: Scale) -> Iterator[Case]:
     yield Case("steps-wake", "reverk", partial(wake_up, scale(200)), first_round_only=True)
     measure = partial(asleep, scale(10_000), 4 * scale.factor)
     yield Case("steps-asleep", "reverk", measure, first_round_only=True)
+    yield Case("steps-asleep", "one", partial(one_asleep, 4 * scale.factor), first_round_only=True)
 
 
 def _times(case: str, other: str) -> Callable[[dict[str, Figures]], float]:
@@ -119,6 +126,9 @@ TARGETS = [
            _times("steps-100/reverk", "steps-100/restate"), AT_LEAST, 10, TIMES),
     Target("Steps in runs of 1,000, against runs of 100",
            _times("steps-long/reverk", "steps-short/reverk"), AT_LEAST, 1, TIMES),
+    Target("An idle node's commands beside a million sleeping jobs, against one",
+           ratio(*(figure(f"steps-asleep/{who}", "asleep_commands_per_s") for who in ("reverk", "one"))),
+           AT_MOST, 1.1, TIMES),
     Target("A message wakes its job, median",
            figure("steps-wake/reverk", "wake_p50_ms"), AT_MOST, 5, "{:.2f} ms"),
 ]  # fmt: skip
