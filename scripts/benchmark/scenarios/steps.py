@@ -127,8 +127,8 @@ TARGETS = [
     Target("Steps in runs of 1,000, against runs of 100",
            _times("steps-long/reverk", "steps-short/reverk"), AT_LEAST, 1, TIMES),
     Target("An idle node's commands beside a million sleeping jobs, against one",
-           ratio(*(figure(f"steps-asleep/{who}", "asleep_commands_per_s") for who in ("reverk", "one"))),
-           AT_MOST, 1.1, TIMES),
+           ratio(figure("steps-asleep/reverk", "asleep_commands_per_s"),
+                 figure("steps-asleep/one", "asleep_commands_per_s")), AT_MOST, 1.1, TIMES),
     Target("A message wakes its job, median",
            figure("steps-wake/reverk", "wake_p50_ms"), AT_MOST, 5, "{:.2f} ms"),
 ]  # fmt: skip
