@@ -28,6 +28,7 @@ pub(super) struct Opened<'a> {
 
 impl<'a> Opened<'a> {
     /// The job, with the name of its checkpoint if it may have one.
+    #[inline]
     pub fn into_held(mut self, is_stored_again: bool) -> HeldJob<'a> {
         if self.checkpoint.may_exist(is_stored_again) {
             self.held.name_checkpoint(self.checkpoint.name());
@@ -47,6 +48,7 @@ pub(super) struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
+    #[inline]
     pub fn new(
         opened: Opened<'a>,
         handler: &'a Handler,
@@ -66,6 +68,7 @@ impl<'a> Attempt<'a> {
         Self { opened, handler, shared, wrapped, tracked, result: Mutex::default() }
     }
 
+    #[inline]
     pub fn context(&'a self, slot: &'a WorkerSlot) -> Context<'a> {
         let Opened { held: HeldJob { job, queue, .. }, checkpoint, journal, started, .. } =
             &self.opened;
@@ -90,6 +93,7 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    #[inline]
     pub fn run(&self) -> Run {
         // A recovered job still has the time at which it was enqueued for the run that was lost.
         let is_recovered = self.opened.fetched.crashes.count > 0;
@@ -97,6 +101,7 @@ impl<'a> Attempt<'a> {
         Run { class: self.handler.class, enqueued_at }
     }
 
+    #[inline]
     pub fn finish(self, conclusion: Conclusion) -> Ending {
         let Self { opened, handler, shared, tracked, result, .. } = self;
         let (job, started) = (&opened.held.job, opened.started);

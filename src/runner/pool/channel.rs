@@ -70,6 +70,7 @@ impl Channel {
         let _ = self.wake_ups.0.try_send(WakeUp::Now);
     }
 
+    #[inline]
     pub fn take(&self) -> Option<Delivery> {
         let delivery = self.pop()?;
         let is_next_coming = self.has_reserve.load(Ordering::SeqCst) || !self.wake_ups.0.is_empty();
@@ -80,6 +81,7 @@ impl Channel {
         Some(delivery)
     }
 
+    #[inline]
     pub fn note_run_time(&self, took: Duration) {
         // Written only when it changes, since every worker reads it.
         if self.was_last_job_quick.load(Ordering::Relaxed) != (took < QUICK_JOB) {

@@ -31,6 +31,7 @@ struct ArgsDigests {
 }
 
 impl<'a> Checkpoint<'a> {
+    #[inline]
     pub fn new(store: &'a dyn AttemptStore, job: &'a FetchedJob, stored: &Stored<'_>) -> Self {
         let name = stored.extras.checkpoint.clone();
         let is_replaceable = stored.extras.unique.as_ref().is_some_and(|lock| lock.newest_wins);
@@ -46,6 +47,7 @@ impl<'a> Checkpoint<'a> {
     }
 
     /// The job runs with these arguments, and must not resume from the work of others.
+    #[inline]
     pub fn set_args(&mut self, args: &str) {
         if let Some(digests) = &mut self.args {
             digests.running = digest(args);
@@ -87,6 +89,7 @@ impl<'a> Checkpoint<'a> {
     /// Whether the job may have a checkpoint, for its ending to keep or to remove. One that came
     /// through a crash may, though this attempt never asked. Before it is stored again, that is
     /// looked up, so that other jobs stay as they are.
+    #[inline]
     pub fn may_exist(&self, is_stored_again: bool) -> bool {
         if self.job.crashes.count > 0 && !self.is_used.load(Ordering::Relaxed) {
             // A look-up that fails counts as a use.

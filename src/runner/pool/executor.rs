@@ -56,6 +56,7 @@ impl Executor {
         Ok(ending)
     }
 
+    #[inline]
     pub(super) fn prepare<'a>(
         &'a self,
         fetched: &'a FetchedJob,
@@ -93,6 +94,7 @@ impl Executor {
     }
 
     /// Finds the job's handler, or the reason for which it must not run.
+    #[inline]
     fn admit<'a>(&'a self, mut opened: Opened<'a>) -> Result<Prepared<'a>> {
         let job = &opened.held.job;
         let wrapped = job.wrapped().and_then(|(class, _)| self.handlers.get(&class));
@@ -128,6 +130,7 @@ impl Executor {
     }
 
     /// Calls the middleware and the handler with this job alone.
+    #[inline]
     pub(super) fn call(&self, attempt: &Attempt<'_>, slot: &WorkerSlot) -> Conclusion {
         let (context, opened) = (attempt.context(slot), &attempt.opened);
         slot.occupy(opened.fetched, attempt.run(), opened.started, context.deadline);
@@ -142,6 +145,7 @@ impl Executor {
         conclusion
     }
 
+    #[inline]
     fn is_cancelled(&self, opened: &Opened<'_>) -> Result<bool> {
         let job = &opened.held.job;
         if !job.extras.keeps_result() {
@@ -153,6 +157,7 @@ impl Executor {
     }
 
     /// Frees a lock that is held until the start, and gives the job its newest arguments.
+    #[inline]
     fn start_unique(&self, job: &mut Stored<'_>) -> Result<()> {
         if let Some(lock) = &job.extras.unique
             && let Some(newest) = self.shared.client.start_unique(&job.id(), lock)?

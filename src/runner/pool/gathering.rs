@@ -120,6 +120,7 @@ impl Gathering {
         (deliveries, Taken { gathering: self, entry })
     }
 
+    #[inline]
     pub(super) fn take_due(&self) -> Option<Ready<'_>> {
         let state = &mut *self.has_open.load(Ordering::SeqCst).then(|| self.state.lock())?;
         let is_due = state.open.first()?.due <= Instant::now();
@@ -138,6 +139,7 @@ impl Gathering {
         result
     }
 
+    #[inline]
     pub(super) fn needs_watching(&self) -> bool {
         self.has_open.load(Ordering::SeqCst) && !self.is_watched.load(Ordering::SeqCst)
     }

@@ -56,18 +56,22 @@ pub(super) enum Reached {
 }
 
 impl<'a> Journal<'a> {
+    #[inline]
     pub fn new(store: &'a (dyn StepStore + Sync), job: &'a FetchedJob) -> Self {
         Self { store, job, run: OnceLock::new() }
     }
 
+    #[inline]
     pub fn is_used(&self) -> bool {
         self.run.get().is_some()
     }
 
+    #[inline]
     pub fn stopped_by(&self) -> Option<JobError> {
         Some(self.run.get()?.lock().stop.as_ref()?.0.clone())
     }
 
+    #[inline]
     pub fn awaiting(&self) -> Option<Awaiting> {
         self.run.get()?.lock().stop.as_ref()?.1.clone()
     }

@@ -84,6 +84,7 @@ pub(crate) struct Recorder<'a> {
 }
 
 impl Recorder<'_> {
+    #[inline]
     pub fn record(&mut self, run: Run, started: Instant, took: Duration, has_failed: bool) {
         let counters = self.counters[run.class]
             .get_or_init(|| Box::new([const { AtomicU64::new(0) }; COUNTS_LEN]));

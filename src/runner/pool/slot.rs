@@ -56,6 +56,7 @@ pub(crate) struct RunningAttempt {
 }
 
 impl WorkerSlot {
+    #[inline]
     pub fn occupy(
         &self,
         fetched: &FetchedJob,
@@ -75,6 +76,7 @@ impl WorkerSlot {
     }
 
     /// Gives the run, if a handler was called.
+    #[inline]
     pub fn vacate(&self) -> Option<Run> {
         self.0.lock().take().map(|attempt| attempt.run)
     }
