@@ -156,17 +156,18 @@ impl Link {
         script: &Script,
         arguments: &Arguments<'_>,
     ) -> Result<T> {
+        let (assembled, last_argument) = script.assembled();
         let mut send = |verb: &str, body: &str| {
             let mut command = cmd(verb);
             command.arg(body).arg(1).arg(&self.namespace.anchor).arg(&arguments.request[..]);
             for blob in &arguments.blobs {
                 command.arg(*blob);
             }
+            command.arg(last_argument);
             self.send(&Request { lead: None, command: &command, effect: script.effect })
         };
-        let (source, digest) = script.source_and_digest();
-        let reply = match send("EVALSHA", digest)? {
-            Value::ServerError(_) => send("EVAL", source)?,
+        let reply = match send("EVALSHA", &assembled.digest)? {
+            Value::ServerError(_) => send("EVAL", &assembled.source)?,
             reply => reply,
         };
         self.has_surely_written = false;

@@ -5,6 +5,7 @@
 -- failing it halfway. ARGV[1] is the request, as JSON. Jobs travel in later arguments, as bytes.
 
 local prefix = string.sub(KEYS[1], 1, -1 - #'reverk:anchor')
+local ARGV, unpack = ARGV, unpack
 local request = cjson.decode(ARGV[1])
 
 -- `assembly.rs` defines these two. `file_starts` gives { lines before it, name } for each file.
@@ -12,9 +13,10 @@ local run_file, file_starts
 local loaded = {}
 
 -- Gives what another file under `src/store` returns. The file runs when it is first required.
-local function require(name)
-  if not loaded[name] then loaded[name] = run_file(name) or true end
-  return loaded[name]
+-- `assembly.rs` has put its number in place of its name.
+local function require(file)
+  if not loaded[file] then loaded[file] = run_file(file) or true end
+  return loaded[file]
 end
 
 -- Redis names a line of the whole script, which is in no file.
@@ -54,8 +56,9 @@ local function in_progress_key(queue, node) return key('inprogress', queue .. ':
 local function node_queues_key(node) return key('verk:node', node .. ':queues') end
 
 -- redis.call, with errors that name the key and the caller's line.
+local redis_pcall, type = redis.pcall, type
 local function call(command, target, ...)
-  local reply = redis.pcall(command, target, ...)
+  local reply = redis_pcall(command, target, ...)
   if type(reply) == 'table' and reply.err then
     error(reply.err .. ' (' .. command .. ' ' .. target .. ')', 2)
   end

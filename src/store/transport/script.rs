@@ -1,11 +1,10 @@
 //! Lua scripts, and their arguments.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
-use sha1_smol::Sha1;
 
-use super::assembly::assemble;
+use super::assembly::{Assembled, alone, assemble, number_of};
 
 /// Whether a request that gets no answer may have changed anything.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,20 +16,26 @@ pub(crate) enum Effect {
 pub(crate) struct Script {
     pub(super) effect: Effect,
     name: &'static str,
-    source_and_digest: OnceLock<(String, String)>,
+    has_prelude: bool,
+    assembled: OnceLock<(Arc<Assembled>, Option<usize>)>,
 }
 
 impl Script {
     /// `name` is the path of a Lua file under `src/store`, without its ending.
     pub const fn new(effect: Effect, name: &'static str) -> Self {
-        Self { effect, name, source_and_digest: OnceLock::new() }
+        Self { effect, name, has_prelude: true, assembled: OnceLock::new() }
     }
 
-    pub(super) fn source_and_digest(&self) -> &(String, String) {
-        self.source_and_digest.get_or_init(|| {
-            let source = assemble(self.name);
-            let digest = Sha1::from(&source).digest().to_string();
-            (source, digest)
+    /// For a file that requires no other, and whose first argument need not be JSON.
+    pub const fn without_prelude(effect: Effect, name: &'static str) -> Self {
+        Self { effect, name, has_prelude: false, assembled: OnceLock::new() }
+    }
+
+    /// What Redis is to run, and the argument that must follow all others, if there is one.
+    pub(super) fn assembled(&self) -> &(Arc<Assembled>, Option<usize>) {
+        self.assembled.get_or_init(|| {
+            let file = number_of(self.name);
+            if self.has_prelude { (assemble(file), Some(file)) } else { (alone(file), None) }
         })
     }
 }
