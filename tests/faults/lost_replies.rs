@@ -7,7 +7,7 @@ use reverk::{Client, Config, ErrorKind, JobOptions, NewJob, Unique};
 
 use crate::kit::*;
 use crate::support::{Proxy, RedisServer, Then, containing, wait_for_value};
-use crate::tasks::{Ending, Tasks, gated, load_scripts, new_task};
+use crate::tasks::{Ending, Tasks, gated, is_short_ack, load_scripts, new_task};
 
 /// Jobs that are already waiting are taken by the fetcher, and one that arrives in an empty queue
 /// by that queue's watcher.
@@ -155,6 +155,42 @@ fn a_finish_on_a_dropped_link_takes_effect_once_and_frees_its_slot() {
         wait_until_nothing_is_held(&redis);
         assert_finished(3);
         assert_eq!((tasks.starts().len(), redis.llen("queue:default")), (3, 0));
+    });
+}
+
+/// The same for jobs that arrive one by one, whose acknowledgement has a script of its own. By the time
+/// that the late one runs, a twin has the finished job's position.
+#[test]
+fn a_short_acknowledgement_on_a_dropped_link_takes_effect_once() {
+    each([Mishap::ReplyLost, Mishap::RequestLost, Mishap::RequestLate], |mishap| {
+        let (redis, proxy, tasks) = behind_a_proxy();
+        let _node = tasks.runner(&proxy.url()).start().unwrap();
+        let held = || redis.query::<Vec<usize>>(&["HVALS", "reverk:held:default"]);
+        for running in 1..=2 {
+            wait_until_a_node_waits_for_jobs(&redis);
+            push_all(&redis, "queue:default", &twins(1, Ending::Done));
+            tasks.wait_for_running(running);
+            wait_for_value("the slots that are recorded", vec![running], held);
+        }
+
+        let is_finish = |request: &[u8]| is_short_ack(request) && containing("twin")(request);
+        if mishap == Mishap::ReplyLost {
+            let lost = proxy.drop_reply_to(is_finish, Then::Cut);
+            tasks.release_one();
+            lost.wait_until_dropped();
+        } else {
+            let late = proxy.hold_request(is_finish);
+            tasks.release_one();
+            late.disconnect_client();
+            wait_for_processed(&redis, 1);
+            if mishap == Mishap::RequestLate {
+                assert!(!late.deliver().contains("NOSCRIPT"), "the late finish did not run");
+            }
+        }
+        let counts = ["stat:processed", "stat:processed:default"].map(|key| redis.counter(key));
+        assert_eq!((counts, redis.in_progress(), held()), ([1, 1], 1, vec![1]));
+        assert_each_twin_runs_once(&redis, &tasks, 2);
+        assert_eq!(held(), [0; 0]);
     });
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::kit::*;
 use crate::support::{Node, Proxy, RedisServer, containing, wait_for_value, wait_until};
-use crate::tasks::{Ending, Tasks, gated, load_scripts, task};
+use crate::tasks::{Ending, Tasks, gated, is_short_ack, load_scripts, task};
 
 const LIST: &str = "inprogress:default:node";
 
@@ -20,7 +20,8 @@ fn deregister_as_verk(redis: &RedisServer) {
 }
 
 fn is_an_ending(request: &[u8]) -> bool {
-    ["\"span\"", "\"drop\"", "\"outcome\""].iter().any(|field| containing(field)(request))
+    let fields = ["\"span\"", "\"drop\"", "\"outcome\""];
+    is_short_ack(request) || fields.iter().any(|field| containing(field)(request))
 }
 
 /// The wait gives the list its old length again, with another job in the finished one's position.

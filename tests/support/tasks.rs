@@ -141,5 +141,15 @@ pub fn load_scripts(redis: &RedisServer) {
     let node = Tasks::new().runner(&redis.url()).namespace("warm-up").start().unwrap();
     redis.lpush("warm-up:queue:default", task("warm-up", Ending::Discard));
     wait_until("the warm-up job", || redis.exists("warm-up:stat:processed"));
+    wait_until("a wait", || {
+        redis.query::<String>(&["INFO", "clients"]).contains("blocked_clients:1")
+    });
+    redis.lpush("warm-up:queue:default", task("warm-up", Ending::Done));
+    wait_until("the lone job", || redis.counter("warm-up:stat:processed") == 2);
     node.shutdown().unwrap();
+}
+
+/// Whether a request is the short form of an exchange, which only acknowledges.
+pub fn is_short_ack(request: &[u8]) -> bool {
+    super::containing("stat:processed:default")(request)
 }

@@ -37,8 +37,6 @@ end
 
 local function take(...) return require('queue/take').take(...) end
 
--- A node that gets its jobs one by one sends this script for nearly each, only to acknowledge it. So
--- whatever else may be needed is required only where it is used.
 local function serve(asked)
   local length, recorded = asked.length, asked.recorded
   length = length - acknowledge(asked)

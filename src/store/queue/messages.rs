@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Serialize, Serializer};
+use sha1_smol::Sha1;
 
 use crate::error::Error;
 use crate::job::{CrashRecord, Ending};
@@ -77,9 +78,10 @@ pub(crate) struct ExpectedList {
     /// The sum of the tokens of all waits that could add to the list, if the node knows it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waits: Option<i64>,
-    /// The position and SHA-1 of each job in the request for which that sum does not vouch.
+    /// The position and bytes of each job in the request for which that sum does not vouch.
+    #[serde(rename = "digests", serialize_with = "as_digests")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub digests: Vec<(usize, String)>,
+    pub unvouched: Vec<(usize, Arc<Vec<u8>>)>,
     /// For Redis to record, once the request has ended its jobs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slots: Option<GroupSlots>,
@@ -140,6 +142,7 @@ pub(crate) enum Ack {
     Only { drop: Vec<usize> },
 }
 
+#[derive(Default)]
 pub(crate) struct QueueReply {
     pub is_acknowledged: bool,
     pub supply: Option<Supply>,
@@ -229,6 +232,14 @@ pub(crate) struct Watched {
 
 fn as_map<S: Serializer>(map: &BTreeMap<Arc<str>, u32>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(map.iter().map(|(name, count)| (&**name, count)))
+}
+
+fn as_digests<S: Serializer>(
+    jobs: &[(usize, Arc<Vec<u8>>)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let digest = |job: &[u8]| Sha1::from(job).digest().to_string();
+    serializer.collect_seq(jobs.iter().map(|(position, job)| (position, digest(job))))
 }
 
 fn as_text<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {

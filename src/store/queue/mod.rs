@@ -1,5 +1,6 @@
 //! A job's way through Redis: into a queue, into a node's in-progress list, and out again.
 
+mod acknowledge;
 mod admit;
 mod common;
 pub(crate) mod due;

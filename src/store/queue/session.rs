@@ -7,6 +7,7 @@ use redis::Value;
 use serde::Serialize;
 use serde_json::json;
 
+use super::acknowledge::acknowledge;
 use super::common::SessionRequest;
 use super::messages::{Exchange, GroupsReply, Opened, QueueReply, Reply, Request, Supply};
 use super::poll::Poll;
@@ -69,6 +70,9 @@ fn exchange(link: &mut Link, node: &str, exchange: &Exchange) -> Result<Answer<R
         #[serde(flatten)]
         exchange: &'a Exchange,
         suspect_at: u32,
+    }
+    if let Some(answer) = acknowledge(link, node, exchange)? {
+        return Ok(answer);
     }
     let request = SessionRequest::new(link, node, Body { exchange, suspect_at: SUSPECT_AT });
     let reply: Option<(Vec<u8>, Vec<Value>)> =

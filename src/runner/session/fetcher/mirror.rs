@@ -4,13 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use sha1_smol::Sha1;
-
 use crate::job::{CrashRecord, Ending, Outcome};
 use crate::store::queue::messages::{Ack, GroupSlots, Move};
 
 /// The most that one settle script is given.
-const SETTLE_JOBS: usize = 400;
+const SETTLE_JOBS: usize = 512;
 const SETTLE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
@@ -84,9 +82,10 @@ impl Mirror {
         self.bytes
     }
 
-    /// How many of the jobs did not come one by one, through a watcher.
+    /// How many of the jobs did not come one by one, through a watcher, and are not stuck.
     pub fn taken_by_script(&self) -> usize {
-        self.entries.iter().filter(|entry| !entry.is_by_watcher).count()
+        let is_stuck = |entry: &Entry| matches!(entry.progress, Progress::Refused(_));
+        self.entries.iter().filter(|entry| !entry.is_by_watcher && !is_stuck(entry)).count()
     }
 
     pub fn next_serial(&self) -> u64 {
@@ -217,13 +216,11 @@ impl Mirror {
     }
 
     /// What Redis has to check before it believes the positions of the sent jobs.
-    pub fn digests_of_sent(&self, first_trusted: u64) -> Vec<(usize, String)> {
+    pub fn unvouched_of_sent(&self, first_trusted: u64) -> Vec<(usize, Arc<Vec<u8>>)> {
         let needs_check =
             |entry: &Entry| entry.is_sent && entry.serial < first_trusted && !entry.is_unreceived();
         let unchecked = self.entries.iter().zip(1..).filter(|(entry, _)| needs_check(entry));
-        unchecked
-            .map(|(entry, at)| (at, Sha1::from(&*entry.payload).digest().to_string()))
-            .collect()
+        unchecked.map(|(entry, at)| (at, Arc::clone(&entry.payload))).collect()
     }
 
     /// The sent entries have left the list, but for those at the refused positions.
@@ -295,6 +292,11 @@ impl Mirror {
     }
 
     fn find(&self, serial: u64) -> Option<usize> {
+        // Under a backlog, no job newer than this one has left the list.
+        let guess = self.entries.len().checked_sub((self.next_serial() - serial) as usize);
+        if guess.is_some_and(|at| self.entries[at].serial == serial) {
+            return guess;
+        }
         // Serials are in order, unless a comparison found an unreceived job among them.
         let sorted = self.entries.binary_search_by_key(&serial, |entry| entry.serial);
         sorted.ok().or_else(|| self.entries.iter().rposition(|entry| entry.serial == serial))

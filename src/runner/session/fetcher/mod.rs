@@ -5,6 +5,7 @@
 mod epochs;
 mod groups;
 mod host;
+mod lazy_acks;
 mod load;
 mod machine;
 mod mirror;

@@ -181,6 +181,13 @@ impl QueueState {
             && self.has_watcher
             && !self.is_length_promised
             && now >= self.watch_at
+            && !self.has_batch(threads)
+    }
+
+    /// Whether a fetch has left the node more jobs than it can run at once. A new job would only wait
+    /// behind those, and during a wait Redis would have to hash each of them as it ends.
+    pub fn has_batch(&self, threads: usize) -> bool {
+        self.mirror.taken_by_script() > threads + self.chunks.riders
     }
 
     pub fn may_await_groups(&self, threads: usize, now: Instant) -> bool {
@@ -226,7 +233,7 @@ impl QueueState {
             taken: self.taken,
             is_watched,
             waits: waits.sum(),
-            digests: self.mirror.digests_of_sent(waits.first_trusted()),
+            unvouched: self.mirror.unvouched_of_sent(waits.first_trusted()),
             slots: self.mirror.group_slots(self.groups.take_doubt()),
         }
     }

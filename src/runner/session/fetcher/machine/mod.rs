@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::epochs::Epochs;
 use super::host::Host;
+use super::lazy_acks::LazyAcks;
 use super::load::Load;
 use super::prefetch::Prefetch;
 use super::queue::{QueueId, QueueState};
@@ -36,9 +37,7 @@ pub(in crate::runner::session) struct Fetcher {
     pub may_have_strays: bool,
     /// A job has held its group back, and others of that group may have been prefetched.
     must_recall: bool,
-    lazy_ack_at: Instant,
-    /// How many periods lie between two lazy acknowledgements.
-    ack_periods: u32,
+    lazy_acks: LazyAcks,
     poll_at: Instant,
     retry_refused_at: Option<Instant>,
     /// When Redis last answered for a queue that works.
@@ -68,8 +67,7 @@ impl Fetcher {
             is_draining: false,
             may_have_strays: false,
             must_recall: false,
-            lazy_ack_at: now,
-            ack_periods: 1,
+            lazy_acks: LazyAcks::default(),
             poll_at: now,
             retry_refused_at: None,
             answered_at: now,
@@ -95,6 +93,9 @@ impl Fetcher {
     ) {
         if let Some(took) = took {
             self.prefetch.note_finish(took, now);
+        }
+        if ending.is_none() {
+            self.lazy_acks.note_success(now);
         }
         self.suspects.forget(ticket, now);
         self.must_recall |= ending.as_ref().is_some_and(|ending| ending.holds_group);
@@ -180,7 +181,7 @@ impl Fetcher {
             self.prefetch.recall_at(host.waiting()),
             self.suspects.next_start(),
             self.suspects.next_record(),
-            has_successes.then_some(self.lazy_ack_at),
+            self.lazy_acks.due_at().filter(|_| has_successes),
         ];
         let own = own.into_iter().flatten().filter(|at| *at > now);
         let queues = self.queues.values().filter_map(|queue| queue.next_change(now));
@@ -280,7 +281,7 @@ impl Fetcher {
     /// A trickle of jobs is acknowledged on each shard, so that is done less often, or it would
     /// cost Redis several times as much. A crash then repeats the jobs of a longer time.
     pub fn await_turns(&mut self, shards: usize) {
-        self.ack_periods = shards.div_ceil(3).min(3) as u32;
+        self.lazy_acks.slow_down(shards.div_ceil(3).min(3) as u32);
         self.queues.share = Some(Default::default());
     }
 

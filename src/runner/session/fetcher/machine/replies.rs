@@ -46,7 +46,10 @@ impl Fetcher {
             }
             (Pending::Settle { queue, is_due_soon }, Ok(Reply::Settled { refused, has_work })) => {
                 self.epochs.confirm_step();
+                let threads = self.queues.threads;
                 if let Some(queue) = self.queues.get_mut(&queue) {
+                    // The ends of a whole batch may well have released more.
+                    queue.is_drained &= queue.watch.is_some() || !queue.has_batch(threads);
                     queue.mirror.confirm_sent(&refused);
                 }
                 if !refused.is_empty() {

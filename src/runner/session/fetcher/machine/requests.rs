@@ -13,8 +13,6 @@ use crate::store::queue::messages::{Exchange, QueueRequest, Request, Settle, Sus
 const BATCH_JOBS: usize = 512;
 const BATCH_BYTES: usize = 1 << 20;
 const BATCH_CHECKS: usize = 64;
-/// While jobs arrive one by one, their successes are acknowledged no more often than this.
-const ACK_PERIOD: Duration = Duration::from_millis(100);
 /// A job that is put off for less may fall due before the scheduler next looks.
 const DUE_SOON: Duration = Duration::from_secs(1);
 
@@ -127,7 +125,7 @@ impl Fetcher {
         let threads = self.queues.threads;
         let jobs = term.map_or(0, |_| self.fetch_capacity(now).min(BATCH_JOBS));
         let jobs = jobs.min(self.queues.quota());
-        let may_ack_lazily = now < self.lazy_ack_at && !self.is_draining;
+        let may_ack_lazily = self.lazy_acks.may_wait(now) && !self.is_draining;
         let has_ack = |queue: &QueueState| now >= queue.ack_at && queue.mirror.has_successes();
         let is_due = |queue: &QueueState| {
             (jobs > 0 && queue.has_backlog(threads, now))
@@ -167,7 +165,7 @@ impl Fetcher {
         }
         let has_acks = queues.iter().any(|queue| queue.ack.is_some());
         if has_acks {
-            self.lazy_ack_at = now + ACK_PERIOD * self.ack_periods;
+            self.lazy_acks.note_sent(now);
         }
         let fence = self.epochs.fence(epoch, has_acks);
         let exchange = Exchange { fence, jobs, bytes: BATCH_BYTES, queues, lent: None };

@@ -1,8 +1,7 @@
 //! A model of what the scripts do to one node's lists, with bugs that can be switched on.
 
 use std::collections::VecDeque;
-
-use sha1_smol::Sha1;
+use std::sync::Arc;
 
 use crate::job::Outcome;
 use crate::store::queue::messages::{
@@ -220,11 +219,10 @@ impl Server {
     fn trusts(&self, expected: &ExpectedList) -> bool {
         let at = index(&expected.queue);
         let list = &self.lists[at];
-        let digest_of = |job: &u8| Sha1::from([*job]).digest().to_string();
         let is_lax = self.has(Bug::ChecksOnlyWatchersJobs);
-        let has_digest = |(position, digest): &(usize, String)| {
-            list.get(position - 1).is_some_and(|job| digest_of(job) == *digest)
-                || (is_lax && !self.taken_by_watchers.iter().any(|job| digest_of(job) == *digest))
+        let is_there = |(position, job): &(usize, Arc<Vec<u8>>)| {
+            list.get(position - 1) == job.first()
+                || (is_lax && !self.taken_by_watchers.contains(&job[0]))
         };
         (list.len() == expected.length
             || (list.len() > expected.length && expected.is_watched)
@@ -233,7 +231,7 @@ impl Server {
             && (expected.waits.is_none_or(|sum| sum == self.waits[at])
                 || is_lax
                 || self.has(Bug::IgnoresWaits))
-            && (expected.digests.iter().all(has_digest) || self.has(Bug::IgnoresDigests))
+            && (expected.unvouched.iter().all(is_there) || self.has(Bug::IgnoresDigests))
     }
 
     fn acknowledge(&mut self, at: usize, ack: Option<&Ack>) {
