@@ -16,6 +16,8 @@ use crate::store::Link;
 use crate::store::fleet;
 
 const PERIOD: Duration = Duration::from_secs(1);
+/// A report is deleted only once its node has lapsed, but a failover may bring back an older one.
+const BEATS_TO_REPEAT: u32 = 6;
 
 pub(in crate::runner) struct Reporter {
     session: Arc<Session>,
@@ -26,7 +28,8 @@ pub(in crate::runner) struct Reporter {
     metrics: MetricsSender,
     host: String,
     started_at: f64,
-    published: Option<(String, Instant)>,
+    /// The last report, the term of the lease in which it was published, and when.
+    published: Option<(String, Option<u64>, Instant)>,
 }
 
 impl Reporter {
@@ -91,13 +94,13 @@ impl Duty for Reporter {
         let heartbeat = session.store.config().heartbeat;
         let report = self.report();
         let json = serde_json::to_string(&report).unwrap_or_default();
-        if self
-            .published
-            .as_ref()
-            .is_none_or(|(last, at)| *last != json || at.elapsed() >= heartbeat)
-        {
+        let term = session.term();
+        let is_there = self.published.as_ref().is_some_and(|(last, last_term, at)| {
+            (last, *last_term) == (&json, term) && at.elapsed() < heartbeat * BEATS_TO_REPEAT
+        });
+        if !is_there {
             fleet::publish(&mut self.link, &session.runner.identity.node, &json)?;
-            self.published = Some((json, Instant::now()));
+            self.published = Some((json, term, Instant::now()));
         }
         if session.runner.settings.sidekiq_presence {
             sidekiq::appear(session, &mut self.link, &report)?;

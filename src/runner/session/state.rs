@@ -231,10 +231,15 @@ impl Session {
         sessions.iter().filter_map(Weak::upgrade).flat_map(|session| of_shard(&session)).collect()
     }
 
+    /// The number of the lease's current term, unless the node's key may have expired.
+    pub fn term(&self) -> Option<u64> {
+        self.lease.term(Instant::now()).map(|term| term.0)
+    }
+
     /// Why the node cannot take jobs from this server, if it cannot.
     pub fn problem(&self) -> Option<String> {
         let since_fetch = self.answered_at.lock().elapsed();
-        if self.lease.term(Instant::now()).is_none() {
+        if self.term().is_none() {
             Some("the heartbeat has stopped: the node's key may have expired".to_owned())
         } else if since_fetch > self.store.config().lifetime().max(Duration::from_secs(4)) {
             Some(format!("fetching has stopped: no queue has answered for {since_fetch:.0?}"))
