@@ -35,19 +35,45 @@ fn value_length(text: &str) -> Option<usize> {
     }
 }
 
+#[inline(always)]
 fn string_length(bytes: &[u8]) -> Option<usize> {
     let inner = bytes.strip_prefix(b"\"")?;
-    let end = inner.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20))?;
-    (inner[end] == b'"').then_some(end + 2)
+    let end = first_of(inner, |word| {
+        below(word ^ each(b'"'), 1) | below(word ^ each(b'\\'), 1) | below(word, 0x20)
+    });
+    (*inner.get(end)? == b'"').then_some(end + 2)
 }
 
 /// Whatever follows the digits and their fraction, such as an exponent, is for the caller to refuse.
 fn number_length(bytes: &[u8]) -> Option<usize> {
     let digits =
-        |from: usize| bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        |from: usize| first_of(&bytes[from..], |word| !below(word ^ each(b'0'), 10) & each(0x80));
     let whole = if bytes[0] == b'0' { 1 } else { digits(0) };
     match bytes.get(whole) {
         Some(b'.') => Some(digits(whole + 1)).filter(|n| *n > 0).map(|n| whole + 1 + n),
         _ => Some(whole),
     }
+}
+
+/// The index of the first byte whose top bit `flags` sets, among eight at a time. The text is read as if
+/// zero bytes followed it, which must be flagged.
+#[inline]
+fn first_of(bytes: &[u8], flags: impl Fn(u64) -> u64) -> usize {
+    let (words, tail) = bytes.as_chunks();
+    let find = |at: usize, word| match flags(u64::from_le_bytes(word)) {
+        0 => None,
+        found => Some(8 * at + found.trailing_zeros() as usize / 8),
+    };
+    let in_tail = || find(words.len(), std::array::from_fn(|at| *tail.get(at).unwrap_or(&0)));
+    let found = words.iter().enumerate().find_map(|(at, word)| find(at, *word));
+    found.or_else(in_tail).unwrap_or(bytes.len())
+}
+
+/// The top bit of each byte that is less than `bound`, which is at most 128.
+const fn below(word: u64, bound: u8) -> u64 {
+    !(((word | each(0x80)) - each(bound)) | word) & each(0x80)
+}
+
+const fn each(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
 }

@@ -106,7 +106,7 @@ pub(super) fn json(value: &(impl Serialize + ?Sized)) -> String {
 
 fn unquote(value: &str) -> Option<Cow<'_, str>> {
     let inner = value.strip_prefix('"')?.strip_suffix('"')?;
-    match inner.contains('\\') {
+    match memchr::memchr(b'\\', inner.as_bytes()).is_some() {
         false => Some(inner.into()),
         true => serde_json::from_str::<String>(value).ok().map(Cow::Owned),
     }
@@ -159,12 +159,12 @@ mod tests {
         #[test]
         fn what_the_quick_way_accepts_serde_json_reads_alike(
             fields in proptest::collection::vec(
-                r#""[a-cé]{0,2}":(0|[1-9][0-9]{0,2}(\.[0-9])?|"[aé]{0,2}"|\[1\]|\{\}|true|null)"#,
+                r#""[a-cé]{0,9}":(0|[1-9][0-9]{0,17}(\.[0-9]{1,9})?|"[ !#aé]{0,17}"|\[1\]|\{\}|true|null)"#,
                 1..4,
             ),
             at: proptest::sample::Index,
             cut in 0..2_usize,
-            noise in r#"[-"\\{}\[\],:.0e \n\x01té]{0,2}"#,
+            noise in r#"[-"\\{}\[\],/:.0e \n\x01\x1fté°]{0,2}"#,
         ) {
             let mut chars: Vec<_> = format!("{{{}}}", fields.join(",")).chars().collect();
             let at = at.index(chars.len());
