@@ -22,7 +22,7 @@ use spread::Spread;
 
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::{Encoded, Job, JobOptions, Lock, NewJob, encode_all};
+use crate::job::{Encoded, Job, JobOptions, Lock, NewJob, When, encode_all};
 use crate::store::Store;
 use crate::store::features::unique;
 pub(crate) use crate::store::lifecycle::{CANCEL_NOTICE, MOST_CANCELS};
@@ -31,7 +31,8 @@ use crate::store::queue::enqueue::{self, Tick};
 /// A bulk enqueue goes in steps of this size, so that it never holds Redis for long.
 const STEP_JOBS: usize = 500;
 const STEP_BYTES: usize = 1 << 20;
-/// What a job's status, batch or sequence, and each of its dependencies, counts for in a step.
+/// What each tag and dependency counts for in a step, and so does a job that Redis cannot store together
+/// with others like it.
 const LINK_BYTES: usize = 4 << 10;
 
 pub(crate) type EnqueueMiddleware =
@@ -303,8 +304,12 @@ fn step_length(jobs: &[Encoded<'_>]) -> usize {
     let mut bytes = 0;
     let fits = |job: &&Encoded<'_>| {
         let links = job.extras.as_ref().map_or(0, |extras| {
-            let has_keys = extras.goes_by_id();
-            extras.after.len() + job.tags.len() + usize::from(has_keys)
+            let is_apart = job.when != When::Now
+                || job.has_chosen_id
+                || job.is_imported
+                || extras.unique.is_some()
+                || extras.may_close_cycle();
+            extras.after.len() + job.tags.len() + usize::from(is_apart && extras.goes_by_id())
         });
         bytes += job.payload.len() + links * LINK_BYTES;
         // A job that replaces another is a step of its own.

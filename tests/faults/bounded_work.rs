@@ -330,12 +330,16 @@ fn clearing_takes_jobs_with_features_in_shorter_steps() {
 }
 
 #[test]
-fn a_bulk_enqueue_stores_jobs_with_keys_of_their_own_in_shorter_steps() {
+fn a_bulk_enqueue_takes_shorter_steps_for_jobs_that_redis_stores_one_by_one() {
     let steps = |job: fn(usize) -> reverk::NewJob| {
         let fleet = Fleet::start();
+        fleet.push(job(1000));
+        let before = fleet.calls("evalsha");
         fleet.push_many(1000, job);
-        fleet.calls("evalsha")
+        fleet.calls("evalsha") - before
     };
-    assert!(steps(|n| note(n).options(options().track())) >= 8);
-    assert!(steps(|n| note(n).options(options().sequence(n.to_string()))) >= 8);
+    assert_eq!(steps(|n| note(n).options(options().track())), 2);
+    assert_eq!(steps(|n| note(n).options(options().sequence(n.to_string()))), 2);
+    assert_eq!(steps(|n| note(n).options(options().track()).delay(HOUR)), 5);
+    assert_eq!(steps(|n| note(n).id(n.to_string())), 5);
 }

@@ -143,6 +143,10 @@ impl FetchThread {
             }
             fetcher.can_linger(host)
         });
+        // Freeing a batch of endings takes a while, in which Redis would have nothing to do.
+        if matches!(request, Request::Settle(_)) {
+            self.link.defer(move || drop(request));
+        }
         if let Some(borrower) = &mut self.borrower {
             borrower.report(&mut self.link);
         }

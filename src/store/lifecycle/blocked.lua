@@ -12,23 +12,32 @@ function blocked.key(queue, group)
   return key('reverk:blocked', queue)
 end
 
--- Calls change(set, ids, times, queue?) for each set that these jobs belong in.
-local function each_set(list, change, times_field)
+-- Sends the command once to each set that these jobs belong in. Each job has `width` arguments among
+-- `arguments_of(ids)`.
+local function send(list, command, width, arguments_of)
   local by_queue, queues = jobs.sort_by(list, 'queue')
   for _, queue in ipairs(queues) do
-    local ids, times = jobs.each(by_queue[queue], 'id'), times_field and jobs.each(by_queue[queue], times_field)
-    change(blocked.key(queue), ids, times, queue)
-    for i, group in ipairs(jobs.in_use.group and jobs.each(by_queue[queue], 'group') or {}) do
-      if group then change(blocked.key(queue, group), { ids[i] }, times and { times[i] }) end
+    local all, by_group = arguments_of(jobs.each(by_queue[queue], 'id')), {}
+    redis.pcall(command, blocked.key(queue), unpack(all))
+    local groups = jobs.in_use.group and jobs.each(by_queue[queue], 'group') or {}
+    for i = 1, #groups do
+      local own, last = by_group[groups[i]], i * width
+      if own then
+        for at = last - width + 1, last do own[#own + 1] = all[at] end
+      elseif groups[i] then
+        by_group[groups[i]] = { unpack(all, last - width + 1, last) }
+      end
     end
+    local stem = groups[1] ~= nil and blocked.key(queue, '')
+    for group, own in pairs(by_group) do redis.pcall(command, stem .. group, unpack(own)) end
   end
+  return queues
 end
 
-local function add_to_set(set, ids, times, queue)
-  local scored = {}
-  for i = 1, #ids do scored[2 * i - 1], scored[2 * i] = times[i], ids[i] end
-  redis.pcall('ZADD', set, unpack(scored))
-  if queue then redis.pcall('SADD', key('queues'), queue) end
+local function with_times(ids)
+  local scored, before = {}, records.tick(#ids) - 1
+  for i = 1, #ids do scored[2 * i - 1], scored[2 * i] = before + i, ids[i] end
+  return scored
 end
 
 function blocked.add(list)
@@ -37,7 +46,7 @@ function blocked.add(list)
     records.set(job, 'blocked', job.bytes)
     if job.due then records.note(job, 'due', string.format('%.6f', job.due)) end
   end
-  each_set(list, add_to_set, 'changed_at')
+  for _, queue in ipairs(send(list, 'ZADD', 2, with_times)) do redis.pcall('SADD', key('queues'), queue) end
 end
 
 -- Call it while their state still says which of them are blocked.
@@ -46,7 +55,7 @@ function blocked.remove(list)
   for i = 1, #list do
     if list[i].state == 'blocked' then leaving[#leaving + 1] = list[i] end
   end
-  each_set(leaving, function(set, ids) redis.pcall('ZREM', set, unpack(ids)) end)
+  if leaving[1] then send(leaving, 'ZREM', 1, function(ids) return ids end) end
 end
 
 return blocked

@@ -43,14 +43,14 @@ function jobs.open_table(sent)
     for name, value in pairs(sent.shared) do fields[name], in_use[name] = value, true end
     sent.metatables[i] = { __index = fields }
   end
-  for name, first in pairs(sent.counted) do
-    local values = sent.columns[name] or sent.attached[name]
-    for i = 1, sent.count do values[i] = first + i - 1 end
-  end
-  local arguments = ARGV
   for name, values in pairs(sent.attached) do
-    for i = 1, #values do values[i] = arguments[values[i]] or false end
-    sent.columns[name] = values
+    local first = sent.counted[name]
+    for i = 1, #values do values[i] = ARGV[values[i]] or false end
+    sent.columns[name], sent.counted[name] = first and { unpack(ARGV, first, first + sent.count - 1) } or values, nil
+  end
+  for name, first in pairs(sent.counted) do
+    local values = sent.columns[name]
+    for i = 1, sent.count do values[i] = first + i - 1 end
   end
   for name in pairs(sent.columns) do in_use[name] = true end
 end
@@ -59,13 +59,9 @@ end
 function jobs.from_table(sent, runs)
   jobs.open_table(sent)
   local list, rows, row, count, metatables, numbers = {}, {}, 1, 0, sent.metatables, sent.kinds
-  -- Naming the usual fields gives each table its size at once. One that may get a record needs twice as many.
-  local are_large = in_use.track or sent.columns.sequence and sent.columns.bytes
   while row <= sent.count do
-    local job = are_large and {
-      id = nil, bytes = nil, state = nil, body = nil, size = nil, created_at = nil, changed_at = nil, is_changed = nil,
-      notes = NO_NOTES,
-    } or { id = nil, state = nil, position = nil, is_moved = nil, notes = NO_NOTES }
+    -- Naming the usual fields gives the table its size at once.
+    local job = { id = nil, state = nil, position = nil, is_moved = nil, notes = NO_NOTES }
     count = count + 1
     list[count], rows[count] = setmetatable(job, metatables[numbers[row] or 1]), row
     if runs and runs[row] then job.run, row = runs[row], runs[row].last end
@@ -169,6 +165,7 @@ end
 function jobs.each(list, field)
   local only = #list == 1 and list[1].run
   if only and only.columns[field] then return { unpack(only.columns[field], only.first, only.last) } end
+  if only and not list[1][field] then return {} end
   local values, count = {}, 0
   for i = 1, #list do
     local job = list[i]

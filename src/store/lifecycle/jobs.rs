@@ -10,7 +10,7 @@ use crate::store::transport::Arguments;
 use crate::text::cut;
 
 /// What many jobs have in common. A record keeps this as it is sent.
-#[derive(Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
 struct Terms<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     queue: Option<&'a str>,
@@ -38,7 +38,7 @@ struct Terms<'a> {
     checkpoint: Option<&'a str>,
 }
 
-#[derive(PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 struct LockTerms<'a> {
     digest: &'a str,
     ttl_ms: u64,
@@ -60,6 +60,8 @@ pub(in crate::store) enum Cell<'a> {
 #[derive(Default)]
 pub(in crate::store) struct JobTable<'a> {
     numbers: HashMap<Terms<'a>, usize>,
+    /// Those of the last job, which the next is likely to share.
+    last_terms: Terms<'a>,
     sent: Sent<'a>,
     arguments: Arguments<'a>,
 }
@@ -76,6 +78,10 @@ struct Sent<'a> {
     attached: BTreeMap<&'static str, Vec<Cell<'a>>>,
     /// The first value of each column that only counts up by one, and is therefore sent empty.
     counted: BTreeMap<&'static str, u64>,
+    /// The columns in which some job has no value.
+    partial: Vec<&'static str>,
+    /// The size of the longest bytes that are attached.
+    longest: usize,
 }
 
 impl<'a> JobTable<'a> {
@@ -114,6 +120,10 @@ impl<'a> JobTable<'a> {
     }
 
     fn add_terms(&mut self, terms: Terms<'a>) {
+        if let Some(&number) = self.sent.kinds.last().filter(|_| terms == self.last_terms) {
+            return self.sent.kinds.push(number);
+        }
+        self.last_terms = terms.clone();
         let texts = &mut self.sent.terms;
         let number = self.numbers.entry(terms).or_insert_with_key(|terms| {
             texts.push(serde_json::to_string(terms).unwrap_or_default());
@@ -135,6 +145,7 @@ impl<'a> JobTable<'a> {
     /// For bytes, which travel apart from the JSON.
     pub fn attach(&mut self, name: &'static str, bytes: &'a [u8]) {
         let index = Cell::Count(self.arguments.attach(bytes) as u64);
+        self.sent.longest = self.sent.longest.max(bytes.len());
         put(self.sent.attached.entry(name).or_default(), self.sent.kinds.len(), index);
     }
 
@@ -168,6 +179,9 @@ impl Sent<'_> {
             !is_shared
         });
         for (name, column) in self.columns.iter_mut().chain(&mut self.attached) {
+            if column.len() < self.count || column.contains(&Cell::Flag(false)) {
+                self.partial.push(name);
+            }
             if let Some(&Cell::Count(first)) = column.first()
                 && column.len() == self.count
                 && column.iter().zip(first..).all(|(cell, number)| *cell == Cell::Count(number))

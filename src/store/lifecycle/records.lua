@@ -6,40 +6,36 @@
 -- and its result once it has succeeded. A record expires only when it has ended and has no pin.
 
 local jobs = require('lifecycle/jobs')
+local packing = require('lifecycle/packing')
 
 local records = {}
 local in_use, IS_ENDED, NO_NOTES = jobs.in_use, jobs.IS_ENDED, jobs.NO_NOTES
 
--- state, created_at, changed_at, attempt, took_ms, node, sequence, group, terms, notes and the body's size.
-local FORMAT = '<BddI2I4Bc0Bc0Bc0I3c0I3c0I4'
-local STATES = { 'blocked', 'scheduled', 'enqueued', 'running', 'retry', 'succeeded', 'discarded', 'dead', 'cancelled' }
-local CODES = {}
-for code, state in ipairs(STATES) do CODES[state] = code end
--- A larger body has a key of its own, so that reading many records is always cheap.
-local INLINE_BYTES = 4096
+local INLINE_BYTES = packing.INLINE_BYTES
 local DEFAULT_KEEP_MS = 86400000
 
 local stem, body_stem = key('reverk:status', ''), key('reverk:body', '')
 local known, changed, changes = {}, {}, 0
 -- For `run_records.lua`, which reads and writes the same records many at a time.
-records.layout = { FORMAT = FORMAT, CODES = CODES, INLINE_BYTES = INLINE_BYTES, stem = stem, known = known }
+records.known = known
 
 function records.key(id) return stem .. id end
 
 local clock
--- Microseconds by Redis's clock, never the same twice in one script.
-local function tick()
-  clock = clock and clock + 1 or math.floor(now() * 1e6)
-  return clock
+-- Microseconds by Redis's clock, never the same twice in one script. With a `count`, the first of so many.
+local function tick(count)
+  local first = clock or math.floor(now() * 1e6)
+  clock = first + (count or 1)
+  return first
 end
 records.tick = tick
 
 local function decode(id, packed)
-  if not STATES[string.byte(packed)] then error(stem .. id .. ' is not the record of a job', 0) end
-  local code, created_at, changed_at, attempt, took_ms, node, sequence, group, terms, notes, size, rest =
-    struct.unpack(FORMAT, packed)
+  local state = packing.state(packed) or error(stem .. id .. ' is not the record of a job', 0)
+  local _, created_at, changed_at, attempt, took_ms, node, sequence, group, terms, notes, size, rest =
+    packing.unpack(packed)
   local job = setmetatable({
-    id = id, state = STATES[code], created_at = created_at, changed_at = changed_at, attempt = attempt,
+    id = id, state = state, created_at = created_at, changed_at = changed_at, attempt = attempt,
     took_ms = took_ms, node = node, size = size, has_record = true, notes = NO_NOTES,
   }, jobs.kind(terms))
   if sequence ~= '' then job.sequence, in_use.sequence = sequence, true end
@@ -200,12 +196,11 @@ local function write(job)
     expiry = expiries[job.terms]
   end
   if job.has_body_key or size > INLINE_BYTES then write_body(job, expiry) end
-  local node, sequence, group = job.node or '', job.sequence or '', job.group or ''
   notes = notes ~= NO_NOTES and next(notes) and cjson.encode(notes) or ''
-  local packed = struct.pack(FORMAT, CODES[job.state], job.created_at or tick(), job.changed_at or 0,
-    math.min(job.attempt or 0, 65535), job.took_ms or 0, #node, node, #sequence, sequence, #group, group,
-    #job.terms, job.terms, #notes, notes, size)
-  if size > 0 and size <= INLINE_BYTES then packed = packed .. job.body end
+  local head =
+    packing.head(job.state, job.created_at or tick(), job.changed_at or 0, job.attempt, job.took_ms, job.node or '')
+  local packed = packing.join(head, job.sequence or '', job.group or '', packing.terms(job.terms, notes), size,
+    size > 0 and size <= INLINE_BYTES and job.body or '')
   if not expiry then
     call('SET', stem .. job.id, packed)
   elseif job.is_expiring then

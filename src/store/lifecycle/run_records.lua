@@ -1,116 +1,121 @@
 -- The records of runs, which are read into columns and written from them: see `runs.lua`.
 
 local jobs = require('lifecycle/jobs')
+local packing = require('lifecycle/packing')
 local records = require('lifecycle/records')
 
-local layout = records.layout
-local FORMAT, CODES, stem, known = layout.FORMAT, layout.CODES, layout.stem, layout.known
+local run_records = {}
+local NONE, known, stem, record_keys = {}, records.known, records.key(''), {}
 
-local run_records = { INLINE_BYTES = layout.INLINE_BYTES }
-local NONE = {}
--- The size of a record that has nothing but its terms, without them.
-local BARE_BYTES = 36
+local function keys_of(ids)
+  local keys = { unpack(ids) }
+  for i = 1, #ids do keys[i] = ids[i] and stem .. ids[i] end
+  return keys
+end
 
-local function keys_of(ids, first, last)
-  local keys = {}
-  for row = first, last do keys[row - first + 1] = stem .. ids[row] end
-  return unpack(keys)
+-- The keys of the records of a run's rows, which are made once.
+local function keys_in(run)
+  local columns = run.columns
+  record_keys[columns] = record_keys[columns] or keys_of(columns.id)
+  return record_keys[columns]
 end
 
 -- Gives a run of tracked jobs that have ended the column `created_at`. It sets `apart` each row whose
 -- record says more than that the job was enqueued with these terms.
 function run_records.read_ended(run, terms, apart)
-  local found, created = call('MGET', keys_of(run.columns.id, run.first, run.last)), run.columns.created_at or {}
-  local last, created_at
+  local found = call('MGET', unpack(keys_in(run), run.first, run.last))
+  local created, last, created_at = run.columns.created_at or {}, nil, nil
   for row = run.first, run.last do
     local packed = found[row - run.first + 1]
     -- Jobs that were enqueued as one run have the same record.
     if packed ~= last then
-      local is_bare = packed and string.byte(packed) == CODES.enqueued and #packed == BARE_BYTES + #terms
-      last, created_at = packed, is_bare and string.find(packed, terms, 1, true) and struct.unpack('<d', packed, 2)
+      last, created_at = packed, false
+      if packed and packing.state(packed) == 'enqueued' then
+        local _, time, _, _, _, node, sequence, group, its_terms, notes, size = packing.unpack(packed)
+        created_at = its_terms == terms and size + #node + #sequence + #group + #notes == 0 and time
+      end
     end
-    created[row], apart[row] = created_at or false, not created_at
+    created[row] = created_at
+    if not created_at then apart[row] = true end
   end
   run.columns.created_at = created
 end
 
-local function new_blocked_run(terms)
-  local run = { first = 1, last = 0, columns = { id = {}, bytes = {}, created_at = {}, sequence = {}, group = {} } }
+local function new_blocked_run(terms, has_group)
+  local columns = { id = {}, bytes = {}, created_at = {}, sequence = {}, group = has_group and {} or nil }
+  local run = { first = 1, last = 0, columns = columns }
+  record_keys[columns] = {}
   return setmetatable({ run = run, state = 'blocked', has_record = true, size = 0 }, jobs.kind(terms))
 end
 
 -- Sorts into runs those of these jobs that are blocked, have no notes, and have terms that `are_allowed`.
 -- Returns the runs, and the other ids.
 function run_records.read_blocked(ids, are_allowed)
-  local found, list, others, by_terms, seen = call('MGET', keys_of(ids, 1, #ids)), {}, {}, {}, {}
-  local function run_for(terms, has_group)
-    local alike = has_group and '\0' .. terms or terms
-    if by_terms[alike] == nil then
-      by_terms[alike] = are_allowed(jobs.kind(terms).__index) and new_blocked_run(terms)
-      list[#list + 1] = by_terms[alike] or nil
-    end
-    return by_terms[alike]
-  end
+  local keys = keys_of(ids)
+  local found, list, others, seen = call('MGET', unpack(keys)), {}, {}, {}
+  local by_terms = { [true] = {}, [false] = {} }
   for i = 1, #ids do
     local id, packed, job = ids[i], found[i], nil
-    if packed and known[id] == nil and not seen[id] and string.byte(packed) == CODES.blocked then
-      local _, created_at, _, attempt, _, _, sequence, group, terms, notes, size, rest = struct.unpack(FORMAT, packed)
-      job = notes == '' and attempt == 0 and size <= layout.INLINE_BYTES and sequence ~= ''
-        and run_for(terms, group ~= '')
+    if packed and known[id] == nil and not seen[id] and packing.state(packed) == 'blocked' then
+      local _, created_at, _, attempt, _, _, sequence, group, terms, notes, size, rest = packing.unpack(packed)
+      if notes == '' and attempt == 0 and size <= packing.INLINE_BYTES and sequence ~= '' then
+        local alike = by_terms[group ~= '']
+        if alike[terms] == nil then
+          alike[terms] = are_allowed(jobs.kind(terms).__index) and new_blocked_run(terms, group ~= '')
+          list[#list + 1] = alike[terms] or nil
+        end
+        job = alike[terms]
+      end
       if job then
-        local row, columns = job.run.last + 1, job.run.columns
-        columns.id[row], columns.bytes[row], columns.created_at[row] = id, string.sub(packed, rest), created_at
-        columns.sequence[row], columns.group[row] = sequence, group ~= '' and group
-        job.run.last, job.size, seen[id] = row, job.size + size, true
+        local run = job.run
+        local row, columns = run.last + 1, run.columns
+        columns.id[row], record_keys[columns][row], columns.created_at[row] = id, keys[i], created_at
+        columns.bytes[row], columns.sequence[row] = string.sub(packed, rest), sequence
+        if group ~= '' then columns.group[row] = group end
+        run.last, job.size, seen[id] = row, job.size + size, true
       end
     end
     if not job then others[#others + 1] = id end
   end
   for _, job in ipairs(list) do
-    for name, column in pairs(job.run.columns) do
-      if column[1] then job[name], jobs.in_use[name] = column[1], true end
-    end
+    for name, column in pairs(job.run.columns) do job[name], jobs.in_use[name] = column[1], true end
   end
   if list[1] then require('migration/gate').pass() end
   return list, others
 end
 
--- Blocked jobs get the column `changed_at`, which orders them.
-local function write_all(job)
-  local state, columns, node, terms = job.state, job.run.columns, job.node or '', job.terms
-  local is_blocked, expiry = state == 'blocked', jobs.IS_ENDED[state] and whole(records.keep_ms(job))
-  local ids, created, times = columns.id, columns.created_at or NONE, columns.changed_at or {}
-  local bodies = is_blocked and columns.bytes or expiry and columns.result or NONE
+local function write_all(job, keys)
+  local state, columns, node = job.state, job.run.columns, job.node or ''
+  local expiry = jobs.IS_ENDED[state] and whole(records.keep_ms(job))
+  local bodies = state == 'blocked' and columns.bytes or expiry and columns.result or NONE
+  local created, attempts, durations = columns.created_at or NONE, columns.attempt or NONE, columns.took_ms or NONE
   local sequences, groups = columns.sequence or NONE, columns.group or NONE
-  local attempts, durations = columns.attempt or NONE, columns.took_ms or NONE
   local shared_sequence, shared_group = job.sequence or '', job.group or ''
-  local are_same = not (is_blocked or expiry or columns.created_at or columns.sequence or columns.group)
-  local redis_call, pack, changed_at, packed = redis.call, struct.pack, records.tick(), nil
+  local redis_call, join, changed_at, terms = redis.call, packing.join, records.tick(), packing.terms(job.terms, '')
+  local differ = bodies ~= NONE or sequences ~= NONE or groups ~= NONE
+  local head, packed, created_at, attempt, took_ms
   for row = job.run.first, job.run.last do
-    if is_blocked then
-      changed_at = records.tick()
-      times[row] = changed_at
+    if not head or created[row] ~= created_at or attempts[row] ~= attempt or durations[row] ~= took_ms then
+      created_at, attempt, took_ms, packed = created[row], attempts[row], durations[row], nil
+      head = packing.head(
+        state, created_at or job.created_at, changed_at, attempt or job.attempt, took_ms or job.took_ms, node)
     end
-    if not (are_same and packed) then
-      local sequence, group, body = sequences[row] or shared_sequence, groups[row] or shared_group, bodies[row] or ''
-      packed = pack(FORMAT, CODES[state], created[row] or job.created_at, changed_at,
-        math.min(attempts[row] or job.attempt or 0, 65535), durations[row] or job.took_ms or 0, #node, node,
-        #sequence, sequence, #group, group, #terms, terms, 0, '', #body) .. body
+    if differ or not packed then
+      local body = bodies[row] or ''
+      packed = join(head, sequences[row] or shared_sequence, groups[row] or shared_group, terms, #body, body)
     end
-    local name = stem .. ids[row]
-    if expiry then redis_call('SET', name, packed, 'PX', expiry) else redis_call('SET', name, packed) end
+    if expiry then redis_call('SET', keys[row], packed, 'PX', expiry) else redis_call('SET', keys[row], packed) end
   end
-  columns.changed_at = times
 end
 
 -- A run's records are written at once. Whatever wants one of them later reads it again.
 function run_records.write(job)
-  local run, ids = job.run, job.run.columns.id
-  local has_records = job.track or job.state == 'blocked'
+  local run, has_records = job.run, job.track or job.state == 'blocked'
   if not (has_records or job.has_record) then return end
-  if has_records then write_all(job) else call('DEL', keys_of(ids, run.first, run.last)) end
+  local keys, ids = keys_in(run), run.columns.id
+  if has_records then write_all(job, keys) else call('DEL', unpack(keys, run.first, run.last)) end
   job.has_record = has_records
-  for row = run.first, run.last do
+  for row = run.first, next(known) and run.last or 0 do
     if known[ids[row]] ~= nil then known[ids[row]] = nil end
   end
 end

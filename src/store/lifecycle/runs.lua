@@ -9,6 +9,7 @@ local jobs = require('lifecycle/jobs')
 local place = require('lifecycle/place')
 local release = require('lifecycle/release')
 local run_records = require('lifecycle/run_records')
+local INLINE_BYTES = require('lifecycle/packing').INLINE_BYTES
 
 local runs = {}
 
@@ -31,16 +32,19 @@ local function fields_of(sent, row) return sent.metatables[sent.kinds[row] or 1]
 
 -- The rows that have too much or too little for a run.
 local function odd_rows(sent)
-  local apart = {}
+  local apart, is_partial = {}, {}
+  for _, name in ipairs(sent.partial) do is_partial[name] = true end
   for name, values in pairs(sent.columns) do
     local must_have = ALLOWED[name] == 'all'
-    for row = 1, ALLOWED[name] == true and 0 or sent.count do
-      if must_have == not values[row] then apart[row] = true end
+    if not ALLOWED[name] or must_have and is_partial[name] then
+      for row = 1, sent.count do
+        if must_have == not values[row] then apart[row] = true end
+      end
     end
   end
-  for _, bodies in ipairs({ sent.columns.bytes or {}, sent.columns.result }) do
+  for _, bodies in ipairs(sent.longest > INLINE_BYTES and { sent.columns.bytes or {}, sent.columns.result } or {}) do
     for row = 1, #bodies do
-      if bodies[row] and #bodies[row] > run_records.INLINE_BYTES then apart[row] = true end
+      if bodies[row] and #bodies[row] > INLINE_BYTES then apart[row] = true end
     end
   end
   return apart
@@ -49,7 +53,7 @@ end
 -- By its first row, each stretch of rows that are of one kind and not `apart`.
 local function find(sent, apart)
   local found, numbers, first = {}, sent.kinds, 1
-  for row = 2, sent.count + 1 do
+  for row = (numbers[1] or next(apart)) and 2 or sent.count + 1, sent.count + 1 do
     if row > sent.count or apart[row] or apart[first] or numbers[row] ~= numbers[first] then
       if row - first > 1 and is_allowed(fields_of(sent, first)) then
         found[first] = { first = first, last = row - 1, columns = sent.columns }
@@ -82,7 +86,7 @@ end
 
 local function of_ended_jobs(sent)
   local apart, outcomes, known = odd_rows(sent), sent.columns.outcome or {}, sent.columns.may_have_record
-  for row = 1, #outcomes do apart[row] = apart[row] or outcomes[row] ~= 'succeeded' end
+  for row = 1, #outcomes do apart[row] = apart[row] or outcomes[row] ~= 'succeeded' or nil end
   for row, run in pairs(find(sent, apart)) do
     local fields = fields_of(sent, row)
     if fields.track then run_records.read_ended(run, fields.terms, apart) end

@@ -42,6 +42,7 @@ local function remove_positions(list, positions)
   if removed == 0 then return end
   local first, step = 1, 1
   if positions[1] > positions[removed] then first, step = removed, -1 end
+  if math.max(positions[1], positions[removed]) == removed then oldest = removed end
   while positions[first + step * oldest] == oldest + 1 do oldest = oldest + 1 end
   if oldest < removed then
     -- The epoch is random, so no job has these bytes.

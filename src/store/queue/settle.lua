@@ -49,24 +49,19 @@ local function leave_crashes(job)
 end
 
 local IS_FAILURE = { retry = true, dead = true, discarded = true }
-local moved, refused, succeeded, failed, has_buried = {}, {}, 0, 0, false
-local positions, at = jobs.each(ending, 'position'), 0
-for i = 1, #ending do
-  local job = ending[i]
-  local count, side = jobs.count(job), job.is_moved and moved or refused
-  local size = #side
-  for k = 1, count do side[size + k] = positions[at + k] end
-  at = at + count
-  if job.is_moved then
-    if job.crashes then attempt(leave_crashes, job) end
-    if job.outcome == 'succeeded' then
-      succeeded = succeeded + count
-    elseif IS_FAILURE[job.outcome] then
-      failed, has_buried = failed + 1, has_buried or job.outcome == 'dead'
-    end
+local succeeded, failed, has_buried = 0, 0, false
+local moved_jobs, refused_jobs = jobs.split(ending, function(job) return job.is_moved end)
+for i = 1, #moved_jobs do
+  local job = moved_jobs[i]
+  if job.crashes then attempt(leave_crashes, job) end
+  if job.outcome == 'succeeded' then
+    succeeded = succeeded + jobs.count(job)
+  elseif IS_FAILURE[job.outcome] then
+    failed, has_buried = failed + 1, has_buried or job.outcome == 'dead'
   end
 end
 
+local moved, refused = jobs.each(moved_jobs, 'position'), jobs.each(refused_jobs, 'position')
 session.remove_positions(list, moved)
 record_held(queue, node, length - #moved)
 if request.slots then attempt(require('features/dispatch').record_slots, queue, node, request.slots) end

@@ -24,6 +24,13 @@ local function remove_if_short(list, entry)
   return length ~= nil and length <= 10000 and call('LREM', list, 1, entry) == 1
 end
 
+-- A command on many arguments, of which `unpack` takes only so many at once. Pairs stay together.
+local function call_all(command, target, arguments)
+  for first = 1, #arguments, 2000 do
+    call(command, target, unpack(arguments, first, math.min(#arguments, first + 1999)))
+  end
+end
+
 -- Slots are never counted up and down: the field is the length of the node's list.
 local function record_held(queue, node, length)
   if length > 0 then
@@ -33,4 +40,7 @@ local function record_held(queue, node, length)
   end
 end
 
-return { gather = gather, from_right = from_right, record_held = record_held, remove_if_short = remove_if_short }
+return {
+  call_all = call_all, from_right = from_right, gather = gather, record_held = record_held,
+  remove_if_short = remove_if_short,
+}

@@ -3,6 +3,8 @@
 -- A group that has jobs is in `index`, `backlogs` and `turns`. Its score in `turns` is the moment
 -- from which it may go next, so that one set has both the order of turns and every wait.
 
+local call_all = require('shared/lists').call_all
+
 local groups_by_queue = {}
 local function groups_of(queue)
   if groups_by_queue[queue] then return groups_by_queue[queue] end
@@ -21,11 +23,6 @@ local function groups_of(queue)
     groups[name] = key('reverk:group-' .. name, queue)
   end
   groups_by_queue[queue] = groups
-
-  -- A command on many members, of which `unpack` takes only so many at once.
-  function groups.call_all(command, target, members)
-    for first = 1, #members, 2000 do call(command, target, unpack(members, first, math.min(#members, first + 1999))) end
-  end
 
   -- Microseconds by Redis's clock, but never the same twice and never going back.
   function groups.tick()
@@ -72,10 +69,10 @@ local function groups_of(queue)
         emptied[#emptied + 1] = group.name
       end
     end
-    groups.call_all('ZADD', groups.backlogs, lengths)
+    call_all('ZADD', groups.backlogs, lengths)
     call('HINCRBY', groups.state, 'size', whole(0 - removed))
     if #emptied == 0 then return end
-    for _, set in ipairs({ groups.index, groups.backlogs, groups.turns }) do groups.call_all('ZREM', set, emptied) end
+    for _, set in ipairs({ groups.index, groups.backlogs, groups.turns }) do call_all('ZREM', set, emptied) end
     if call('EXISTS', groups.index) == 1 then return end
     call('DEL', groups.state, groups.signal)
     call('PEXPIRE', groups.mark, groups.LINGER_MS)
@@ -106,13 +103,13 @@ local function groups_of(queue)
       local is_one = type(bytes) == 'string'
       local length = is_one and call(command, list, bytes) or call(command, list, unpack(bytes))
       lengths[2 * i - 1], lengths[2 * i] = length, name
-      if length == (is_one and 1 or #bytes) then begun[#begun + 1], begun[#begun + 2] = whole(groups.tick()), name end
+      if length == (is_one and 1 or #bytes) then begun[#begun + 1], begun[#begun + 2] = groups.tick(), name end
     end
-    groups.call_all('ZADD', groups.backlogs, lengths)
+    call_all('ZADD', groups.backlogs, lengths)
     local size = call('HINCRBY', groups.state, 'size', #jobs)
     if #begun == 0 then return end
-    groups.call_all('ZADD', groups.index, begun)
-    groups.call_all('ZADD', groups.turns, begun)
+    call_all('ZADD', groups.index, begun)
+    call_all('ZADD', groups.turns, begun)
     call('HSET', groups.state, 'clock', whole(groups.time))
     -- This takes away the mark's expiry.
     if size == #jobs then call('SET', groups.mark, call('GET', groups.mark) or '0') end
@@ -146,16 +143,21 @@ local function add_to_groups(queue, names, jobs, is_handed_back)
 end
 
 -- Raises whatever error `add_to_groups` could meet.
-local function check_group(queue, name)
+local function check_groups(queue, names)
   local groups = groups_of(queue)
-  if groups.checked[name] then return end
   if not groups.is_checked then
     call('GET', groups.mark)
     groups.check()
   end
-  local list = groups.lists .. name
-  call('LLEN', list)
-  groups.checked[name] = list
+  local checked, stem = groups.checked, groups.lists
+  for i = 1, #names do
+    local name = names[i]
+    if not checked[name] then
+      local list = stem .. name
+      call('LLEN', list)
+      checked[name] = list
+    end
+  end
 end
 
-return { groups_of = groups_of, check_group = check_group, add_to_groups = add_to_groups }
+return { groups_of = groups_of, check_groups = check_groups, add_to_groups = add_to_groups }

@@ -1,7 +1,7 @@
 -- A job that is ready waits in its group's list, and not in its queue's.
 
 local add_to_groups = require('features/group/groups').add_to_groups
-local check_group = require('features/group/groups').check_group
+local check_groups = require('features/group/groups').check_groups
 local groups_of = require('features/group/groups').groups_of
 local jobs = require('lifecycle/jobs')
 
@@ -9,10 +9,7 @@ local group = { needs_no_id = true, takes_runs = true }
 
 function group.check_push(list)
   local by_queue, queues = jobs.sort_by(list, 'queue')
-  for _, queue in ipairs(queues) do
-    local names = jobs.each(by_queue[queue], 'group')
-    for i = 1, #names do check_group(queue, names[i]) end
-  end
+  for _, queue in ipairs(queues) do check_groups(queue, jobs.each(by_queue[queue], 'group')) end
 end
 
 function group.push(list, is_front)
@@ -25,7 +22,7 @@ end
 function group.list(job) return groups_of(job.queue).lists .. job.group end
 
 function group.withdraw(job)
-  check_group(job.queue, job.group)
+  check_groups(job.queue, { job.group })
   local list = group.list(job)
   local bytes = require('lifecycle/search').take(list, job.id)
   if bytes then groups_of(job.queue).note_removed({ { name = job.group, length = call('LLEN', list) } }, 1) end

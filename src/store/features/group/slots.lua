@@ -1,6 +1,7 @@
 -- A group's slots are never counted up and down. Each node has a hash of how many jobs it has
 -- under way in each group, which counts only for as long as the node's in-progress list exists.
 
+local call_all = require('shared/lists').call_all
 local groups_of = require('features/group/groups').groups_of
 
 -- `slots` is what the node says of itself: counts, by group, and is_complete if it has no others.
@@ -20,8 +21,8 @@ local function record_slots(queue, node, slots)
       emptied[#emptied + 1] = name
     end
   end
-  groups.call_all('HSET', own, kept)
-  groups.call_all('HDEL', own, emptied)
+  call_all('HSET', own, kept)
+  call_all('HDEL', own, emptied)
   if #kept > 0 then
     call('SADD', groups.holders, node)
   elseif call('EXISTS', own) == 0 then

@@ -1,4 +1,4 @@
-local check_group = require('features/group/groups').check_group
+local check_groups = require('features/group/groups').check_groups
 
 -- Schedulers, reapers and other programs put any job into the plain list. This moves the grouped
 -- ones among its first jobs to their groups, looking no further than to the `wanted`th job that
@@ -37,16 +37,17 @@ local function sort_strays(groups, wanted)
   -- Those that have already had their wait go to the front: the first of all, and the reaped.
   local are_first, crashes = call('GET', groups.mark) ~= '0', key('reverk:crashes', groups.queue)
   local has_crashes = call('HLEN', crashes) > 0
-  local ahead, behind = {}, {}
+  local ahead, behind = { groups = {}, jobs = {} }, { groups = {}, jobs = {} }
   for _, stray in ipairs(strays) do
-    check_group(groups.queue, stray.group)
+    check_groups(groups.queue, { stray.group })
     local is_ahead = are_first or (has_crashes and call('HEXISTS', crashes, redis.sha1hex(stray.bytes)) == 1)
-    table.insert(is_ahead and ahead or behind, stray)
+    local side = is_ahead and ahead or behind
+    table.insert(side.groups, stray.group)
+    table.insert(side.jobs, stray.bytes)
   end
   if are_first then call('SET', groups.mark, '0') end
-  local each = require('lifecycle/jobs').each
-  if #ahead > 0 then groups.push(each(ahead, 'group'), each(ahead, 'bytes'), true) end
-  if #behind > 0 then groups.push(each(behind, 'group'), each(behind, 'bytes')) end
+  if ahead.jobs[1] then groups.push(ahead.groups, ahead.jobs, true) end
+  if behind.jobs[1] then groups.push(behind.groups, behind.jobs) end
   call('LTRIM', plain, 0, -1 - #ungrouped - #strays)
   for i = #ungrouped, 1, -1 do call('RPUSH', plain, ungrouped[i]) end
   return #ungrouped

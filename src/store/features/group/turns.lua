@@ -1,3 +1,4 @@
+local call_all = require('shared/lists').call_all
 local groups_of = require('features/group/groups').groups_of
 local common_terms = require('features/group/limits').common_terms
 local log_starts = require('features/group/limits').log_starts
@@ -57,7 +58,7 @@ local function begin_turns(queue, node, most)
           open[#open + 1] = group
         end
       end
-      groups.call_all('ZADD', groups.turns, waits)
+      call_all('ZADD', groups.turns, waits)
       -- Someone has deleted the list by hand.
       for _, group in ipairs(gone) do
         groups.note_removed({ group }, call('ZSCORE', groups.backlogs, group.name) or 0)
@@ -91,8 +92,8 @@ local function begin_turns(queue, node, most)
       call('HSET', own, filler, '0', slots[1], slots[2])
       call('HDEL', own, filler)
     end
-    groups.call_all('HSET', own, slots)
-    groups.call_all('ZADD', groups.turns, scores)
+    call_all('HSET', own, slots)
+    call_all('ZADD', groups.turns, scores)
     call('HSET', groups.state, 'clock', whole(groups.time), 'turn', turn or '', 'turn_used', turn_used)
     groups.note_removed(served, jobs)
   end
@@ -126,7 +127,7 @@ local function begin_turns(queue, node, most)
         group.taken, group.length = group.taken + 1, group.length - 1
         local obstacle, ends = obstacle_of(groups, group, time)
         if obstacle or group.length == 0 or used >= group.terms.weight then
-          group.next_turn = ends and whole(ends) or obstacle and '+inf' or whole(groups.tick())
+          group.next_turn = ends or obstacle and '+inf' or groups.tick()
           turn = nil
           return not obstacle and group.length > 0
         end

@@ -62,7 +62,8 @@ local function join(list)
     local name, id = names[i], ids[i]
     local first = firsts[name] or first_of(name)
     if id ~= first then redis.call('RPUSH', keys[name], id) end
-    firsts[name], seconds[name] = first or id, nil
+    if not first then firsts[name] = id end
+    if seconds[name] ~= nil then seconds[name] = nil end
     if id == first or not first then
       time = time or string.format('%.6f', now())
       begun[#begun + 1], begun[#begun + 2] = time, name

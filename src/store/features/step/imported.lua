@@ -1,6 +1,7 @@
 -- An import sends a job's steps and messages ahead of it, so that the job never runs without them. They
 -- become the job's own when it is stored, and are deleted after a day if it never is.
 
+local call_all = require('shared/lists').call_all
 local keys = require('features/step/keys')
 local later = require('expiry/later')
 local link = require('features/step/child').link
@@ -9,23 +10,23 @@ local records = require('lifecycle/records')
 local imported = {}
 local PARTS, KEEP_MS = { 'steps', 'inbox' }, 86400000
 
-local function write(target, values)
-  for first = 1, #values, 2000 do call('HSET', target, unpack(values, first, math.min(#values, first + 1999))) end
-end
-
 -- `line` has the job's id, and some fields of each part.
 function imported.stage(line)
   for _, part in ipairs(PARTS) do
     local values = {}
     for field, value in pairs(line[part]) do values[#values + 1], values[#values + 2] = field, value end
     if values[1] then later.delete_after(keys.imported(part, line.id), KEEP_MS) end
-    write(keys.imported(part, line.id), values)
+    call_all('HSET', keys.imported(part, line.id), values)
   end
 end
 
+local answers = {}
 local function has_any(job)
   local id = job.track and job.id
-  return id and call('EXISTS', keys.imported('steps', id), keys.imported('inbox', id), keys.imported('parent', id)) > 0
+  if id and answers[job] == nil then
+    answers[job] = call('EXISTS', keys.imported('steps', id), keys.imported('inbox', id), keys.imported('parent', id)) > 0
+  end
+  return answers[job]
 end
 
 function imported.check(list)
@@ -66,7 +67,7 @@ local function adopt(job)
   for _, part in ipairs(PARTS) do
     local values = take('HGETALL', part, job.id)
     if values[1] then records.note(job, 'steps', true) end
-    write(keys[part](job.id), values)
+    call_all('HSET', keys[part](job.id), values)
     if part == 'steps' then link_children(job, values) end
   end
   local parent_id = take('GET', 'parent', job.id)
