@@ -343,3 +343,19 @@ fn a_bulk_enqueue_takes_shorter_steps_for_jobs_that_redis_stores_one_by_one() {
     assert_eq!(steps(|n| note(n).options(options().track()).delay(HOUR)), 5);
     assert_eq!(steps(|n| note(n).id(n.to_string())), 5);
 }
+
+/// Redis would have to read the job, and hash it, in the command that also stores it again.
+#[test]
+fn a_huge_job_is_buried_without_being_read() {
+    let (redis, tasks) = (RedisServer::start(), Tasks::new());
+    let _node = tasks.runner(&redis.url()).start().unwrap();
+    wait_until_a_node_waits_for_jobs(&redis);
+    redis.lpush("queue:default", gated(&"x".repeat(1 << 20), Ending::Dead));
+    tasks.wait_for_running(1);
+    wait_until_a_node_waits_for_jobs(&redis);
+
+    tasks.release_all();
+
+    wait_for_value("dead jobs", 1, || redis.zcard("dead"));
+    assert!(!redis.query::<String>(&["INFO", "commandstats"]).contains("cmdstat_lindex"));
+}

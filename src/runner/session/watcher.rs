@@ -38,7 +38,8 @@ pub(super) fn spawn_watcher(
             }
             // A wait that outlasted the node's key would take back the jobs that a reaper returns.
             let left = own.lease.time_left(Instant::now()).saturating_sub(SERVER_TICK);
-            let wait = left.clamp(SHORTEST_WAIT, wait);
+            let wait =
+                if request.is_brief { SHORTEST_WAIT } else { left.clamp(SHORTEST_WAIT, wait) };
             let result = watch(&mut link, &own.runner.identity.node, &request, wait);
             // From here the job goes straight to a worker, without waking the fetcher's thread first.
             with_fetcher(&own, |fetcher, host, now| {

@@ -10,6 +10,8 @@ use crate::store::queue::messages::{Ack, GroupSlots, Move};
 /// The most that one settle script is given.
 const SETTLE_JOBS: usize = 512;
 const SETTLE_BYTES: usize = 1 << 20;
+/// Hashing a job of this size, besides moving it, would hold Redis for too long.
+const HUGE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Mirror {
@@ -161,6 +163,19 @@ impl Mirror {
         {
             entry.progress = Progress::Ended(Arc::new(Ending::HAND_BACK));
         }
+    }
+
+    pub fn has_huge_job(&self) -> bool {
+        self.huge_jobs().next().is_some()
+    }
+
+    pub fn has_huge_move(&self) -> bool {
+        self.huge_jobs().any(|entry| matches!(entry.progress, Progress::Ended(_)))
+    }
+
+    fn huge_jobs(&self) -> impl Iterator<Item = &Entry> {
+        let entries = if self.bytes >= HUGE_BYTES { &self.entries[..] } else { &[] };
+        entries.iter().filter(|entry| entry.payload.len() >= HUGE_BYTES)
     }
 
     pub fn has_successes(&self) -> bool {

@@ -172,7 +172,8 @@ impl QueueState {
 
     pub fn may_watch(&self, threads: usize, now: Instant) -> bool {
         // During a wait, Redis would have to hash the large jobs to acknowledge them.
-        let acks_first = self.is_taken_singly && now >= self.ack_at && self.mirror.has_successes();
+        let acks_first = now >= self.ack_at
+            && (self.is_taken_singly && self.mirror.has_successes() || self.mirror.has_huge_move());
         // Jobs that wait in a chunk have to go back if the queue has been paused.
         let checks_first = self.chunks.riders > 0 && now >= self.check_at;
         self.awaits_jobs(threads, now)
@@ -188,6 +189,11 @@ impl QueueState {
     /// behind those, and during a wait Redis would have to hash each of them as it ends.
     pub fn has_batch(&self, threads: usize) -> bool {
         self.mirror.taken_by_script() > threads + self.chunks.riders
+    }
+
+    /// A huge job is moved between two waits, which are brief while the node holds one.
+    pub fn may_settle(&self, now: Instant) -> bool {
+        now >= self.ack_at && !(self.is_watched() && self.mirror.has_huge_move())
     }
 
     pub fn may_await_groups(&self, threads: usize, now: Instant) -> bool {

@@ -70,7 +70,7 @@ impl Fetcher {
     }
 
     fn settle(&mut self, epoch: &Arc<str>, now: Instant) -> Option<(Pending, Request)> {
-        let mut open = self.queues.iter_mut().filter(|(_, queue)| now >= queue.ack_at);
+        let mut open = self.queues.iter_mut().filter(|(_, queue)| queue.may_settle(now));
         let (id, moves, expected) = open.find_map(|(id, queue)| {
             let moves = Some(queue.mirror.send_moves()).filter(|moves| !moves.is_empty())?;
             Some((*id, moves, queue.send_expected_list()))

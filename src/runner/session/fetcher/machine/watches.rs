@@ -29,10 +29,9 @@ impl Fetcher {
             let (last_step, token) = (self.epochs.last_step(), fastrand::i32(..));
             queue.watch =
                 Some(OpenWatch { takes, token, epoch: Arc::clone(epoch), term, last_step, length });
-            host.watch(
-                *id,
-                Watch { queue: Arc::clone(&queue.name), takes, token, is_for_groups: false },
-            );
+            let is_brief = takes && queue.mirror.has_huge_job();
+            let queue = Arc::clone(&queue.name);
+            host.watch(*id, Watch { queue, takes, token, is_brief, is_for_groups: false });
         }
     }
 
@@ -45,7 +44,10 @@ impl Fetcher {
         for (id, queue) in self.queues.iter_mut().filter(|(_, queue)| may_await(queue)) {
             queue.groups.is_awaited = true;
             let queue = Arc::clone(&queue.name);
-            host.watch(*id, Watch { queue, takes: false, token: 0, is_for_groups: true });
+            host.watch(
+                *id,
+                Watch { queue, takes: false, token: 0, is_brief: false, is_for_groups: true },
+            );
         }
     }
 
