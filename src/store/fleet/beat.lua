@@ -20,7 +20,13 @@ if was_alive and owner ~= request.owner and (owner or request.is_first) then
   return named({ status = 'taken', time = time })
 end
 
-call('HSET', own_nodes, node, whole(math.floor(seconds * 1000) + request.lifetime_ms))
+local deadline = whole(math.floor(seconds * 1000) + request.lifetime_ms)
+-- Every wait for a job changes this hash twice.
+if was_alive then
+  call('HSET', own_nodes, node, deadline)
+else
+  require('shared/lists').set_in_table(own_nodes, node, deadline)
+end
 -- Verk's reaper deregisters a node that it once saw dead, even if that has come back.
 if call('SADD', key('verk_nodes'), node) == 1 then was_alive = false end
 call('SET', key('verk:node', node), 'alive', 'PX', whole(request.lifetime_ms))

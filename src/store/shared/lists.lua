@@ -31,6 +31,14 @@ local function call_all(command, target, arguments)
   end
 end
 
+-- Redis searches a compact hash from end to end, and a long field makes it a table for good. This sets a
+-- field, and does that too. The long one is no name of ours, since it is not text.
+local function set_in_table(hash, field, value)
+  local filler = string.rep('\255', 65)
+  call('HSET', hash, filler, '0', field, value)
+  call('HDEL', hash, filler)
+end
+
 -- Slots are never counted up and down: the field is the length of the node's list.
 local function record_held(queue, node, length)
   if length > 0 then
@@ -42,5 +50,5 @@ end
 
 return {
   call_all = call_all, from_right = from_right, gather = gather, record_held = record_held,
-  remove_if_short = remove_if_short,
+  remove_if_short = remove_if_short, set_in_table = set_in_table,
 }

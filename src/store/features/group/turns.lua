@@ -4,6 +4,7 @@ local common_terms = require('features/group/limits').common_terms
 local log_starts = require('features/group/limits').log_starts
 local obstacle_of = require('features/group/limits').obstacle_of
 local read_groups = require('features/group/limits').read_groups
+local set_in_table = require('shared/lists').set_in_table
 local slot_holders = require('features/group/slots').slot_holders
 local sort_strays = require('features/group/strays').sort_strays
 
@@ -85,13 +86,7 @@ local function begin_turns(queue, node, most)
     if #rated > 0 then log_starts(groups, rated, time) end
     call('SADD', groups.holders, node)
     local own = groups.slots .. node
-    if #served > 32 then
-      -- Redis searches a compact hash from end to end, and a long field makes it a table for good.
-      -- This one is no group's key, since it is not text.
-      local filler = string.rep('\255', 65)
-      call('HSET', own, filler, '0', slots[1], slots[2])
-      call('HDEL', own, filler)
-    end
+    if #served > 32 then set_in_table(own, slots[1], slots[2]) end
     call_all('HSET', own, slots)
     call_all('ZADD', groups.turns, scores)
     call('HSET', groups.state, 'clock', whole(groups.time), 'turn', turn or '', 'turn_used', turn_used)
