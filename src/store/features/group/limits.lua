@@ -54,8 +54,8 @@ end
 -- When the start that lies `places` before the group's next one leaves the period, in microseconds.
 local function end_of_period(groups, group, places, time)
   -- The log has the times of the latest starts, newest first.
-  local start = group.taken >= places and time
-    or tonumber(call('LINDEX', groups.rate_logs .. group.name, places - 1 - group.taken))
+  group.log = group.log or groups.rate_logs .. group.name
+  local start = group.taken >= places and time or call('LINDEX', group.log, places - 1 - group.taken)
   return start and start + group.terms.period * 1000 or 0
 end
 
@@ -85,11 +85,11 @@ local function log_starts(groups, rated, time)
   local prompt, late, logs_by_period = whole(time), whole(time + PREFETCH_MS * 1000), {}
   for i = 1, #rated do
     local group = rated[i]
-    local terms, log, length = group.terms, groups.rate_logs .. group.name, 0
+    local terms, log, length = group.terms, group.log, 0
     for _ = 1, group.taken do length = call('LPUSH', log, group.has_prefetched and late or prompt) end
     if length > terms.most then call('LTRIM', log, '0', terms.most - 1) end
-    logs_by_period[terms.period] = logs_by_period[terms.period] or {}
-    table.insert(logs_by_period[terms.period], log)
+    local logs = logs_by_period[terms.period] or {}
+    logs[#logs + 1], logs_by_period[terms.period] = log, logs
   end
   for period, logs in pairs(logs_by_period) do
     require('expiry/later').delete_all_after(logs, period + PREFETCH_MS + 1)
