@@ -6,7 +6,6 @@ local records = require('lifecycle/records')
 local IS_ENDED = require('lifecycle/jobs').IS_ENDED
 local NO_NOTES = require('lifecycle/jobs').NO_NOTES
 local in_use = require('lifecycle/jobs').in_use
-local add_distinct = require('shared/sets').add_distinct
 
 local finish = {
   -- The ids of the jobs and batches that have been asked to stop and are still somewhere, by when.
@@ -23,7 +22,8 @@ local time
 -- Returns the job's bytes as they are stored.
 function finish.bury(bytes, whole_seconds)
   time = time or now()
-  return add_distinct(key('dead'), whole_seconds and math.floor(time) or time, whole_seconds, bytes)
+  local score = whole_seconds and math.floor(time) or time
+  return require('shared/sets').add_distinct(key('dead'), score, whole_seconds, bytes)
 end
 
 -- Each job has an `outcome`, and any of error, result and may_return. One that dies has its `bytes`.

@@ -8,31 +8,28 @@ local packing = {
 
 -- The state, created_at, changed_at, attempt, took_ms and node; the sequence and the group; the terms
 -- and the notes; and the size of the body, which follows.
-local HEAD, KEYS_OF_JOB, TERMS, SIZE = '<BddI2I4Bc0', '<Bc0Bc0', '<I3c0I3c0', '<I4'
-local WHOLE = HEAD .. KEYS_OF_JOB .. TERMS .. SIZE
+local HEAD, LINKS, TERMS, SIZE = '<BddI2I4Bc0', '<Bc0Bc0', '<I3c0I3c0', '<I4'
+local WHOLE = HEAD .. LINKS .. TERMS .. SIZE
 local STATES = { 'blocked', 'scheduled', 'enqueued', 'running', 'retry', 'succeeded', 'discarded', 'dead', 'cancelled' }
-local CODES = {}
-for code, state in ipairs(STATES) do CODES[state] = code end
 
 local pack, unpack_struct, byte = struct.pack, struct.unpack, string.byte
 
 function packing.head(state, created_at, changed_at, attempt, took_ms, node)
-  return pack(HEAD, CODES[state], created_at, changed_at, math.min(attempt or 0, 65535), took_ms or 0, #node, node)
+  local code = 1
+  while STATES[code] ~= state do code = code < #STATES and code + 1 or error('no state is called ' .. state) end
+  return pack(HEAD, code, created_at, changed_at, math.min(attempt or 0, 65535), took_ms or 0, #node, node)
 end
 
 function packing.terms(terms, notes) return pack(TERMS, #terms, terms, #notes, notes) end
 
-local function packed_numbers(format)
-  return setmetatable({}, { __index = function(known, number)
-    known[number] = pack(format, number)
-    return known[number]
-  end })
-end
-local lengths, sizes = packed_numbers('B'), packed_numbers(SIZE)
-
 -- `head` and `terms` are what the functions above give.
+local lengths, sizes = {}, {}
 function packing.join(head, sequence, group, terms, size, body)
-  return head .. lengths[#sequence] .. sequence .. lengths[#group] .. group .. terms .. sizes[size] .. body
+  local first, second = #sequence, #group
+  if not (lengths[first] and lengths[second] and sizes[size]) then
+    lengths[first], lengths[second], sizes[size] = string.char(first), string.char(second), pack(SIZE, size)
+  end
+  return head .. lengths[first] .. sequence .. lengths[second] .. group .. terms .. sizes[size] .. body
 end
 
 -- Gives nothing for bytes that are no record.

@@ -5,7 +5,6 @@ local jobs = require('lifecycle/jobs')
 local large = require('shared/large')
 local records = require('lifecycle/records')
 local work = require('lifecycle/work')
-local add_due = require('shared/sets').add_due
 
 local place = { SETS = { scheduled = 'schedule', retry = 'retry' } }
 
@@ -60,7 +59,7 @@ end
 
 -- `state` is scheduled or retry.
 function place.in_set(job, state)
-  job.stored = add_due(key(place.SETS[state]), job.due, job.whole_seconds, job.bytes)
+  job.stored = require('shared/sets').add_due(key(place.SETS[state]), job.due, job.whole_seconds, job.bytes)
   records.set(job, state, job.stored)
 end
 
