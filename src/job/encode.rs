@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::time::millis;
 
 /// A job ready to be stored.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Encoded<'a> {
     pub id: String,
     pub payload: String,

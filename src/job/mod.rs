@@ -7,6 +7,7 @@ mod batch;
 mod cause;
 mod chunks;
 mod compact;
+mod companion;
 #[cfg(feature = "cron")]
 pub(crate) mod cron;
 mod encode;
@@ -45,6 +46,7 @@ pub(crate) use batch::{BatchPlan, Ended};
 pub use cause::{ErrorChain, WithCauses};
 pub use chunks::Chunks;
 pub(crate) use chunks::MAX_CHUNK_JOBS;
+pub(crate) use companion::Companion;
 #[cfg(feature = "cron")]
 pub use cron::Cron;
 #[cfg(feature = "cron")]

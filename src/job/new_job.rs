@@ -53,8 +53,9 @@ pub struct NewJob {
     pub(super) read_back: Option<ReadBack>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum When {
+    #[default]
     Now,
     In(Duration),
     /// Epoch seconds.

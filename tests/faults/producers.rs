@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::thread;
 use std::time::Duration;
 
-use reverk::{Client, ErrorKind, NewJob, Result};
+use reverk::{Client, ErrorKind, JobState, NewJob, Result};
 use serde_json::Value;
 
 use crate::kit::*;
@@ -52,6 +52,55 @@ fn threads_share_commands_and_each_keeps_its_order() {
         assert!(stored.iter().filter(|id| own.contains(id)).eq(&own));
     }
     assert!(fleet.calls("lpush") < stored.len() as u64);
+}
+
+#[test]
+fn threads_share_scripts_and_each_job_has_its_own_features() {
+    let fleet = Fleet::start();
+    let proxy = slow_proxy(&fleet.redis);
+    let job = |thread: usize, n| match thread % 4 {
+        0 => note(n).options(options().tag(format!("t{thread}"))),
+        1 => note(n).options(options().track().sequence(format!("s{thread}"))),
+        2 => note(n).options(options().track()).delay(HOUR),
+        _ => note(n).id(format!("{thread}-{}", n / 2)),
+    };
+    let results = produce(&client(&proxy.url()), job);
+
+    assert!(fleet.calls("evalsha") < (THREADS * JOBS_EACH * 3 / 4) as u64);
+    for (thread, own) in results.into_iter().enumerate() {
+        let own = Vec::from_iter(own.into_iter().map(Result::unwrap));
+        for (n, id) in own.iter().enumerate() {
+            let expected = match (thread % 4, n) {
+                (1, 1..) => JobState::Blocked,
+                (2, _) => JobState::Scheduled,
+                _ => JobState::Enqueued,
+            };
+            assert_eq!(fleet.client.status(id).unwrap().unwrap().state(), expected);
+        }
+        if thread % 4 == 1 {
+            assert_eq!(fleet.redis.list(&format!("reverk:turns:s{thread}")), own);
+        }
+        let tagged = if thread % 4 == 0 { JOBS_EACH } else { 0 };
+        assert_eq!(fleet.redis.zcard(&format!("reverk:tagged:t{thread}")), tagged);
+    }
+    assert_eq!(stored_ids(&fleet.redis).len(), THREADS / 4 * (JOBS_EACH + 1 + JOBS_EACH / 2));
+}
+
+#[test]
+fn a_broken_key_fails_only_the_thread_whose_jobs_need_it() {
+    let fleet = Fleet::start();
+    let proxy = slow_proxy(&fleet.redis);
+    fleet.redis.run(&["SET", "reverk:turns:s0", "broken"]);
+    let job = |thread, n| note(n).options(options().sequence(format!("s{thread}")));
+    let mut results = produce(&client(&proxy.url()), job).into_iter().enumerate();
+
+    for result in results.next().unwrap().1 {
+        assert_contains(result.unwrap_err(), "reverk:turns:s0");
+    }
+    for (thread, own) in results {
+        let own = Vec::from_iter(own.into_iter().map(Result::unwrap));
+        assert_eq!(fleet.redis.list(&format!("reverk:turns:s{thread}")), own);
+    }
 }
 
 #[test]

@@ -5,8 +5,9 @@ use redis::cmd;
 use super::admit::enqueue_by_script;
 use super::replace::replace;
 use crate::error::{ErrorKind, Result};
-use crate::job::{Encoded, When};
+use crate::job::{Companion, Encoded, When};
 pub(crate) use crate::store::cron::Tick;
+use crate::store::transport::combiner::MAX_JOB_BYTES;
 use crate::store::transport::{Effect, Link, Request};
 
 /// A job of this size marks its queue for so long. `shared/large.lua` says why, and has the same numbers.
@@ -29,8 +30,11 @@ pub(crate) fn enqueue(
         job.when == When::Now && job.extras.is_none() && job.queue == first.queue
     };
     if tick.is_some() || !jobs.iter().all(is_plain) {
-        let duplicates = enqueue_by_script(link, jobs, tick)?;
-        return link.await_replicas().map(|()| duplicates);
+        let is_single = tick.is_none() && jobs.len() == 1 && first.payload.len() <= MAX_JOB_BYTES;
+        return match is_single.then(|| Companion::of(first)).flatten() {
+            Some(job) => share_script(link, first.queue, &job).map(|()| vec![None]),
+            None => run_script(link, jobs, tick),
+        };
     }
     let queue = first.queue;
     match jobs {
@@ -40,6 +44,32 @@ pub(crate) fn enqueue(
         _ => push(link, queue, &Vec::from_iter(jobs.iter().map(|job| &*job.payload)))?,
     }
     Ok(vec![None; jobs.len()])
+}
+
+fn run_script(
+    link: &mut Link,
+    jobs: &[Encoded<'_>],
+    tick: Option<&Tick<'_>>,
+) -> Result<Vec<Option<String>>> {
+    let duplicates = enqueue_by_script(link, jobs, tick)?;
+    link.await_replicas().map(|()| duplicates)
+}
+
+/// A script costs Redis as much as some fifty of the jobs in it.
+fn share_script(link: &mut Link, queue: &str, job: &Companion) -> Result<()> {
+    let shared = link.script_combiner().push(queue, job, |jobs| {
+        let jobs = Vec::from_iter(jobs.iter().map(|job| job.encoded()));
+        run_script(link, &jobs, None).map(|_| Vec::new())
+    });
+    match shared {
+        // Nothing has been stored, and it may be only another thread's job that needs the broken key.
+        Err(error)
+            if error.kind() == ErrorKind::Redis && error.to_string().contains("WRONGTYPE") =>
+        {
+            run_script(link, &[job.encoded()], None).map(drop)
+        }
+        result => result,
+    }
 }
 
 fn push(link: &mut Link, queue: &str, jobs: &[&str]) -> Result<()> {

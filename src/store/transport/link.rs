@@ -15,6 +15,7 @@ use super::script::{Arguments, Effect, Script};
 use super::socket::Socket;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
+use crate::job::Companion;
 
 /// A script raises this before it has changed anything: see `migration/gate.lua`.
 const UNMIGRATED: &str = "UNMIGRATED data";
@@ -87,6 +88,10 @@ impl Link {
 
     pub(in crate::store) fn combiner(&self) -> Arc<Combiner> {
         Arc::clone(&self.namespace.combiner)
+    }
+
+    pub(in crate::store) fn script_combiner(&self) -> Arc<Combiner<Companion>> {
+        Arc::clone(&self.namespace.script_combiner)
     }
 
     pub(in crate::store) fn step_combiner(&self) -> Arc<StepCombiner> {

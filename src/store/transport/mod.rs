@@ -2,7 +2,7 @@
 
 mod assembly;
 mod clock;
-mod combiner;
+pub(in crate::store) mod combiner;
 mod connection;
 mod link;
 mod namespace;

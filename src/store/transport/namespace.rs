@@ -11,6 +11,7 @@ use super::connection::Connection;
 use super::shards::{Shards, anchor};
 use super::topology::Topology;
 use crate::config::Config;
+use crate::job::Companion;
 
 /// Firewalls silently forget idle connections, so old ones are not reused.
 const MAX_IDLE_TIME: Duration = Duration::from_secs(60);
@@ -25,6 +26,7 @@ pub(super) struct Namespace {
     pub clock: Clock,
     pub idle: Mutex<Vec<(Connection, Instant)>>,
     pub combiner: Arc<Combiner>,
+    pub script_combiner: Arc<Combiner<Companion>>,
     pub step_combiner: Arc<StepCombiner>,
 }
 
@@ -41,6 +43,7 @@ impl Namespace {
             clock: Clock::default(),
             idle: Mutex::default(),
             combiner: Arc::default(),
+            script_combiner: Arc::default(),
             step_combiner: Arc::default(),
         }
     }
