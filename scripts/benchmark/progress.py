@@ -40,11 +40,23 @@ def follow(redis, worker, jobs, progress):
     return Stretch(jobs - first, now - started, redis.cpu_seconds() - cpu_before)
 
 
+def _load_scripts(contender, redis, jobs=100):
+    """Redis compiles a script once in its life, which is no part of what a job costs."""
+    contender.load(redis, jobs, 0)
+    with contender.start(redis, jobs) as worker:
+        wait_until("the first jobs", lambda: contender.finished(redis, jobs) == jobs, [worker])
+    wait_until("the worker's connections to close", lambda: redis.clients("connected") == 1)
+    redis.call("FLUSHALL")
+
+
 def drain(contender, jobs, size=0, append_only=False):
     """Enqueues a backlog and then runs it. Redis's CPU covers all of both, start-up included."""
     with private_redis(append_only) as redis:
-        longest, empty_bytes = redis.watch_stalls(), redis.used_bytes()
-        cpu_before = redis.cpu_seconds()
+        longest = redis.watch_stalls()
+        _load_scripts(contender, redis)
+        first_stall_ms = longest()
+        redis.call("SLOWLOG", "RESET")
+        empty_bytes, cpu_before = redis.used_bytes(), redis.cpu_seconds()
         contender.load(redis, jobs, size)
         cpu_filled, filling_stall_ms = redis.cpu_seconds(), longest()
         # The slow log keeps the commands' arguments, which are not the jobs' memory.
@@ -59,7 +71,7 @@ def drain(contender, jobs, size=0, append_only=False):
                 "redis_us_per_enqueue": (cpu_filled - cpu_before) / jobs * 1e6,
                 "redis_us_per_job": (cpu_drained - cpu_ready) / jobs * 1e6,
                 # Before the checks add slow commands of their own.
-                "stall_ms": max(filling_stall_ms, longest()),
+                "stall_ms": max(first_stall_ms, filling_stall_ms, longest()),
                 "peak_mib": worker.peak_mib(),
             }
             contender.verify(redis, worker, jobs)

@@ -20,6 +20,7 @@ NAMES = {
     "release": f"reverk {RELEASE}",
     "restate": "Restate",
     "reverk-grace": "reverk, 1 s grace",
+    "reverk-tracked": "reverk, tracked jobs",
     "reverk-x10": "reverk, ten times the size",
 }
 

@@ -68,9 +68,11 @@ def cases(scale):
     yield drain_by("10kb", ReverkExample(), 20_000, size=10_000)
     yield drain_by("aof", ReverkExample(), BACKLOG // 2, append_only=True)
 
-    yield producer("enqueue", "reverk", [build.HARNESS, "enqueue", 1], 10)
+    yield producer("enqueue", "reverk", [build.HARNESS, "enqueue", "plain", 1], 10)
+    yield producer("enqueue", "reverk-tracked", [build.HARNESS, "enqueue", "tracked", 1], 5)
     yield producer("enqueue", "lpush", [build.HARNESS, "lpush"], 10)
-    yield producer("producers", "reverk", [build.HARNESS, "enqueue", 32], 64)
+    yield producer("producers", "reverk", [build.HARNESS, "enqueue", "plain", 32], 64)
+    yield producer("producers", "reverk-tracked", [build.HARNESS, "enqueue", "tracked", 32], 32)
     yield producer("bulk", "reverk", [build.HARNESS, "enqueue-all"], 500)
     yield Case("due", "reverk", partial(move_due, scale(100_000)))
 

@@ -29,7 +29,7 @@ pub fn fill(kind: &str, jobs: usize, keys: usize) -> Result {
     Ok(())
 }
 
-fn options(kind: &str, key: usize) -> Result<JobOptions> {
+pub fn options(kind: &str, key: usize) -> Result<JobOptions> {
     let options = JobOptions::new();
     Ok(match kind {
         "plain" | "batch" | "retry" => options,

@@ -15,7 +15,9 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 fn main() -> Result {
     let args = Vec::from_iter(env::args().skip(1));
     match Vec::from_iter(args.iter().map(String::as_str))[..] {
-        ["enqueue", threads, jobs] => producer::one_by_one(threads.parse()?, jobs.parse()?),
+        ["enqueue", kind, threads, jobs] => {
+            producer::one_by_one(&backlog::options(kind, 0)?, threads.parse()?, jobs.parse()?)
+        }
         ["enqueue-all", jobs] => producer::in_bulk(jobs.parse()?),
         ["fill", kind, jobs, keys] => backlog::fill(kind, jobs.parse()?, keys.parse()?),
         ["fill-sized", class, jobs, bytes, when] => {

@@ -3,19 +3,19 @@
 use std::thread;
 use std::time::Instant;
 
-use reverk::Client;
+use reverk::{Client, JobOptions, NewJob};
 
 use crate::Result;
 use crate::jobs::Noop;
 
 pub const PER_CALL: usize = 1000;
 
-pub fn one_by_one(threads: usize, jobs: usize) -> Result {
+pub fn one_by_one(options: &JobOptions, threads: usize, jobs: usize) -> Result {
     let client = Client::from_env()?;
     let job = Noop::default();
     let started = Instant::now();
-    let produce =
-        |first| (first..jobs).step_by(threads).try_for_each(|_| client.enqueue(&job).map(drop));
+    let enqueue = |_| client.push(NewJob::of(&job)?.options(options.clone())).map(drop);
+    let produce = |first| (first..jobs).step_by(threads).try_for_each(enqueue);
     thread::scope(|scope| {
         let producers =
             Vec::from_iter((0..threads).map(|first| scope.spawn(move || produce(first))));
