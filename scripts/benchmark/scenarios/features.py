@@ -104,7 +104,7 @@ def cases(scale: Scale) -> Iterator[Case]:
             yield Case(kind, "floor", partial(floors.measure, kind, jobs, _keys(jobs)), needs=())
         yield Case(kind, "reverk", partial(drain, WithFeature(kind), jobs))
         tenfold = partial(drain, WithFeature(kind), 10 * jobs)
-        yield Case(kind, "reverk-x10", tenfold, first_round_only=True)
+        yield Case(kind, "reverk-x10", tenfold, first_round_only=kind == "unique")
         if kind in peers:
             peer, peer_jobs = peers[kind]
             yield Case(kind, peer.name, partial(drain, peer, peer_jobs), peer.needs)

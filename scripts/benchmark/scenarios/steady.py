@@ -39,7 +39,7 @@ def cases(scale):
         # A reaper starts only after one lifetime, and its work counts too.
         for who, settle_seconds in (ReverkHarness(), LIFETIME_SECONDS * scale.factor), (BARE_BLMOVE, 0):
             load = scale(nodes), jobs_per_s, scale(LIFETIME_SECONDS * jobs_per_s), settle_seconds
-            yield Case(f"steady{nodes}", who.name, partial(steady, who, *load), first_round_only=True)
+            yield Case(f"steady{nodes}", who.name, partial(steady, who, *load))
 
 
 def _cost(nodes, contender):
