@@ -17,6 +17,7 @@ use crate::store::queue::watch::watch;
 
 /// Redis notices a timeout only at its next tick.
 const SERVER_TICK: Duration = Duration::from_millis(100);
+const BRIEF_WAIT: Duration = Duration::from_millis(50);
 const SHORTEST_WAIT: Duration = Duration::from_millis(10);
 
 pub(super) fn spawn_watcher(
@@ -38,8 +39,7 @@ pub(super) fn spawn_watcher(
             }
             // A wait that outlasted the node's key would take back the jobs that a reaper returns.
             let left = own.lease.time_left(Instant::now()).saturating_sub(SERVER_TICK);
-            let wait =
-                if request.is_brief { SHORTEST_WAIT } else { left.clamp(SHORTEST_WAIT, wait) };
+            let wait = left.clamp(SHORTEST_WAIT, if request.is_brief { BRIEF_WAIT } else { wait });
             let result = watch(&mut link, &own.runner.identity.node, &request, wait);
             // From here the job goes straight to a worker, without waking the fetcher's thread first.
             with_fetcher(&own, |fetcher, host, now| {

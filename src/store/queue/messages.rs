@@ -211,7 +211,7 @@ pub(crate) struct Watch {
     pub takes: bool,
     /// Random. A wait that takes leaves it in Redis, so that no job reaches the list unnoticed.
     pub token: i32,
-    /// It is to end as soon as Redis will end it.
+    /// It is to end in a moment, even if no job comes.
     pub is_brief: bool,
     /// The wait is for one of its groups instead, and takes nothing. It has a watcher of its own.
     pub is_for_groups: bool,

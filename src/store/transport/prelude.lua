@@ -13,7 +13,7 @@ local run_file, file_starts
 local loaded = {}
 
 -- Gives what another file under `src/store` returns. The file runs when it is first required.
--- `assembly.rs` has put its number in place of its name.
+-- `build.rs` has put its number in place of its name.
 local function require(file)
   if not loaded[file] then loaded[file] = run_file(file) or true end
   return loaded[file]

@@ -337,6 +337,10 @@ impl Fetcher {
         if queue.is_watched() {
             return !is_done || queue.mirror.taken_by_script() <= self.queues.threads;
         }
+        // No wait begins until the batch has gone.
+        if queue.is_drained && queue.has_batch(self.queues.threads) {
+            return false;
+        }
         let awaits_turn = self.queues.share.is_some_and(|share| !share.is_heavy);
         awaits_turn && queue.is_plain && !(is_done && queue.mirror.bytes() > LAZY_ACK_BYTES)
     }

@@ -39,8 +39,9 @@ fn each_defence_against_verks_reaper_is_needed() {
 
 #[test]
 fn the_end_of_a_backlog_is_acknowledged_at_once() {
-    for seed in 0..100 {
-        assert!(World::unacknowledged_after_backlog(seed) <= THREADS, "seed {seed}");
+    for (seed, shards) in (0..100).flat_map(|seed| [(seed, 1), (seed, 12)]) {
+        let left = World::unacknowledged_after_backlog(seed, shards);
+        assert!(left <= THREADS, "seed {seed} with {shards} shards leaves {left}");
     }
 }
 

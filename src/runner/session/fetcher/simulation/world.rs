@@ -110,14 +110,17 @@ impl World {
     }
 
     /// Runs a backlog with no faults while the clock stands still, and says how many of its jobs
-    /// are then left for a later acknowledgement.
-    pub fn unacknowledged_after_backlog(seed: u64) -> usize {
+    /// are then left for a later acknowledgement. From its last fetch on, the node has so many shards.
+    pub fn unacknowledged_after_backlog(seed: u64, shards: usize) -> usize {
         fastrand::seed(seed);
         let mut world = Self::new(None);
         world.fetcher.queues.large_job_bytes = usize::MAX;
         (0..fastrand::usize(50..100)).for_each(|_| world.push());
         for _ in 0..STEPS_WITH_FAULTS {
             world.advance_request();
+            if shards > 1 && world.server.queues.iter().all(VecDeque::is_empty) {
+                world.fetcher.await_turns(shards);
+            }
             while let Some((job, _)) = world.node.offered.pop_front() {
                 world.fetcher.job_ended(job.ticket, None, Some(Duration::ZERO), world.now);
             }
