@@ -97,6 +97,8 @@ impl FetchThread {
                     Message::Quit => return Next::End,
                 }
             }
+            // A message that has just been read may tell of a chunk that was opened a moment ago.
+            fetcher.note_chunks(session.chunk_places());
             if fetcher.is_drained() {
                 return Next::End;
             }
