@@ -35,7 +35,8 @@ def medians(results):
 def written(name, value):
     if name == "jobs_per_s":
         value = float(f"{value:.3g}")  # Further digits are noise.
-    return FIGURES[name][1].format(value)
+    # Memory that has not grown may have shrunk a little, as buffers come and go.
+    return FIGURES[name][1].format(max(0, value))
 
 
 def one_line(figures):
