@@ -79,9 +79,9 @@ local function obstacle_of(groups, group, time)
   if ends > time then return 'rate', ends end
 end
 
--- Logs a start for each job that has been taken from these groups, all of which have rates. If a group
--- `has_prefetched`, its jobs are logged as late as they may start.
-local function log_starts(groups, rated, time)
+-- Logs a start for each job that has been taken from these groups, whose rates `obstacle_of` has read.
+-- If a group `has_prefetched`, its jobs are logged as late as they may start.
+local function log_starts(rated, time)
   local prompt, late, logs_by_period = whole(time), whole(time + PREFETCH_MS * 1000), {}
   for i = 1, #rated do
     local group = rated[i]

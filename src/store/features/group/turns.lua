@@ -83,7 +83,7 @@ local function begin_turns(queue, node, most)
       end
       if group.terms.rate then rated[#rated + 1] = group end
     end
-    if #rated > 0 then log_starts(groups, rated, time) end
+    if #rated > 0 then log_starts(rated, time) end
     call('SADD', groups.holders, node)
     local own = groups.slots .. node
     if #served > 32 then set_in_table(own, slots[1], slots[2]) end

@@ -24,7 +24,8 @@ local answers = {}
 local function has_any(job)
   local id = job.track and job.id
   if id and answers[job] == nil then
-    answers[job] = call('EXISTS', keys.imported('steps', id), keys.imported('inbox', id), keys.imported('parent', id)) > 0
+    local found = call('EXISTS', keys.imported('steps', id), keys.imported('inbox', id), keys.imported('parent', id))
+    answers[job] = found > 0
   end
   return answers[job]
 end
