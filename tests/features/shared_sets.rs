@@ -27,7 +27,9 @@ fn a_node_can_leave_dead_untrimmed() {
         assert_eq!(fleet.redis.zcard("dead"), left);
         assert_eq!(fleet.admin.totals().unwrap().trimmed, 10_502 - left as u64);
         if left < 10_502 {
-            node.wait_for_log("dead is past its limits: trimmed 50");
+            // Each death trims, and either may be the one that is logged. The total is 501 or 502.
+            node.wait_for_log("dead is past its limits: trimmed");
+            node.wait_for_log("of its oldest jobs, and 50");
         }
     });
 }
