@@ -53,7 +53,8 @@ end
 -- By its first row, each stretch of rows that are of one kind and not `apart`.
 local function find(sent, apart)
   local found, numbers, first = {}, sent.kinds, 1
-  for row = (numbers[1] or next(apart)) and 2 or sent.count + 1, sent.count + 1 do
+  local is_one_stretch = not (numbers[1] or next(apart))
+  for row = is_one_stretch and sent.count + 1 or 2, sent.count + 1 do
     if row > sent.count or apart[row] or apart[first] or numbers[row] ~= numbers[first] then
       if row - first > 1 and is_allowed(fields_of(sent, first)) then
         found[first] = { first = first, last = row - 1, columns = sent.columns }
