@@ -116,30 +116,23 @@ end
 -- without having been revived, if Sidekiq's tools have retried it.
 function tally.count(batch, list)
   local pending, ids, ends = key_of(batch.id, 'pending'), ids_of(list)
-  local were_pending, given = call('HMGET', pending, unpack(ids)), jobs.each(list, 'result')
-  local removed, results, count = call('HDEL', pending, unpack(ids)), {}, 0
-  -- Nearly always each was pending, and is named once.
-  local seen = removed < #ids and {}
+  local were_pending, given, results, seen = call('HMGET', pending, unpack(ids)), jobs.each(list, 'result'), {}, {}
   for i = 1, #list do
     local has_succeeded = list[i].state == 'succeeded'
     for at = (ends[i - 1] or 0) + 1, ends[i] do
-      local id, is_counted = ids[at], true
-      if seen then
-        local is_mended = not (seen[id] or were_pending[at]) and has_succeeded and tally.mend(batch, id)
-        if is_mended then removed = removed + call('HDEL', pending, id) end
-        is_counted = is_mended or were_pending[at] and not seen[id]
-        seen[id] = seen[id] or is_counted
-      end
-      if is_counted and has_succeeded then
-        count = count + 1
-        results[count] = id .. '\0' .. (given[at] or '')
-      elseif is_counted then
-        count_failure(batch, id, list[i])
+      local id = ids[at]
+      if not seen[id] and (were_pending[at] or has_succeeded and tally.mend(batch, id)) then
+        seen[id] = true
+        if has_succeeded then
+          results[#results + 1] = id .. '\0' .. (given[at] or '')
+        else
+          count_failure(batch, id, list[i])
+        end
       end
     end
   end
-  if count > 0 then call('RPUSH', key_of(batch.id, 'succeeded'), unpack(results)) end
-  if removed > 0 and tally.pending(batch) == 0 then work.add('batch', batch.id) end
+  if #results > 0 then call('RPUSH', key_of(batch.id, 'succeeded'), unpack(results)) end
+  if call('HDEL', pending, unpack(ids)) > 0 and tally.pending(batch) == 0 then work.add('batch', batch.id) end
 end
 
 -- Deletes the keys of a batch that has expired, a chunk at a time. Returns whether it is done.
