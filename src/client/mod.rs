@@ -305,8 +305,7 @@ fn step_length(jobs: &[Encoded<'_>]) -> usize {
     let fits = |job: &&Encoded<'_>| {
         let links = job.extras.as_ref().map_or(0, |extras| {
             let is_apart = job.when != When::Now
-                || job.has_chosen_id
-                || job.is_imported
+                || job.may_be_known()
                 || extras.unique.is_some()
                 || extras.may_close_cycle();
             extras.after.len() + job.tags.len() + usize::from(is_apart && extras.goes_by_id())

@@ -20,8 +20,8 @@ impl Companion {
         let names_others = |extras: &Extras| {
             extras.batch.is_some() || !extras.after.is_empty() || extras.parent.is_some()
         };
-        let may_be_known = job.has_chosen_id || job.is_imported || job.lock.is_some();
-        (!may_be_known && !job.extras.as_deref().is_some_and(names_others)).then(|| Self {
+        let may_be_duplicate = job.may_be_known() || job.lock.is_some();
+        (!may_be_duplicate && !job.extras.as_deref().is_some_and(names_others)).then(|| Self {
             id: job.id.clone(),
             payload: job.payload.clone(),
             queue: job.queue.to_owned(),

@@ -41,6 +41,13 @@ pub(crate) struct Encoded<'a> {
     pub former_digest: Option<String>,
 }
 
+impl Encoded<'_> {
+    /// Whether Redis may already have a job with this id. One that was made for this job is new.
+    pub fn may_be_known(&self) -> bool {
+        self.has_chosen_id || self.is_imported
+    }
+}
+
 /// Encodes every job or none, so that one bad job cannot leave a bulk enqueue half done.
 pub(crate) fn encode_all<'a>(
     jobs: &'a [NewJob],

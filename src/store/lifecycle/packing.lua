@@ -11,19 +11,21 @@ local packing = {
 local HEAD, LINKS, TERMS, SIZE = '<BddI2I4Bc0', '<Bc0Bc0', '<I3c0I3c0', '<I4'
 local WHOLE = HEAD .. LINKS .. TERMS .. SIZE
 local STATES = { 'blocked', 'scheduled', 'enqueued', 'running', 'retry', 'succeeded', 'discarded', 'dead', 'cancelled' }
+local CODES = {}
+for code, state in ipairs(STATES) do CODES[state] = code end
 
 local pack, unpack_struct, byte = struct.pack, struct.unpack, string.byte
 
 function packing.head(state, created_at, changed_at, attempt, took_ms, node)
-  local code = 1
-  while STATES[code] ~= state do code = code < #STATES and code + 1 or error('no state is called ' .. state) end
-  return pack(HEAD, code, created_at, changed_at, math.min(attempt or 0, 65535), took_ms or 0, #node, node)
+  return pack(HEAD, CODES[state], created_at, changed_at, math.min(attempt or 0, 65535), took_ms or 0, #node, node)
 end
 
 function packing.terms(terms, notes) return pack(TERMS, #terms, terms, #notes, notes) end
 
--- `head` and `terms` are what the functions above give.
+-- The numbers that have been packed so far.
 local lengths, sizes = {}, {}
+
+-- `head` and `terms` are what the functions above give.
 function packing.join(head, sequence, group, terms, size, body)
   local first, second = #sequence, #group
   if not (lengths[first] and lengths[second] and sizes[size]) then

@@ -1,5 +1,6 @@
 //! The short form of an exchange, for a node that gets its jobs one by one.
 
+use super::common::{in_progress_key, session_key};
 use super::messages::{Ack, Exchange, QueueReply, QueueRequest, Reply};
 use crate::error::Result;
 use crate::store::transport::{Answer, Arguments, Effect, Link, Script};
@@ -24,10 +25,10 @@ pub(super) fn acknowledge(
         fence.last_step.to_string(),
         fence.step.unwrap_or(fence.last_step).to_string(),
         node.to_owned(),
-        link.key(&format!("reverk:session:{node}")),
+        session_key(link, node),
         format!("taken:{queue}"),
         expected.taken.to_string(),
-        link.key(&format!("inprogress:{queue}:{node}")),
+        in_progress_key(link, queue, node),
         expected.length.to_string(),
         link.key(&format!("reverk:held:{queue}")),
         link.key("stat:processed"),

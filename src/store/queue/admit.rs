@@ -56,8 +56,7 @@ pub(super) fn describe<'a>(job: &'a Encoded<'_>, table: &mut JobTable<'a>) {
     table.set("parent", extras.parent.as_deref().map(Cell::Text));
     table.flag("may_close_cycle", extras.may_close_cycle());
 
-    // An id that was made for this job cannot be known already.
-    let may_be_known = job.has_chosen_id || job.is_imported;
+    let may_be_known = job.may_be_known();
     table.flag("may_have_record", may_be_known);
     table.flag("is_imported", job.is_imported && !job.has_chosen_id);
     if may_be_known || job.lock.is_some() {

@@ -24,3 +24,11 @@ impl<'a, T> SessionRequest<'a, T> {
 pub(super) fn queue_key(link: &Link, queue: &str) -> String {
     link.key(&format!("queue:{queue}"))
 }
+
+pub(super) fn in_progress_key(link: &Link, queue: &str, node: &str) -> String {
+    link.key(&format!("inprogress:{queue}:{node}"))
+}
+
+pub(super) fn session_key(link: &Link, node: &str) -> String {
+    link.key(&format!("reverk:session:{node}"))
+}

@@ -30,6 +30,7 @@ pub(crate) fn enqueue(
         job.when == When::Now && job.extras.is_none() && job.queue == first.queue
     };
     if tick.is_some() || !jobs.iter().all(is_plain) {
+        // The combiner would send a larger job alone too, but only after it had been copied.
         let is_single = tick.is_none() && jobs.len() == 1 && first.payload.len() <= MAX_JOB_BYTES;
         return match is_single.then(|| Companion::of(first)).flatten() {
             Some(job) => share_script(link, first.queue, &job).map(|()| vec![None]),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use redis::{Cmd, Value, cmd};
 
-use super::common::queue_key;
+use super::common::{in_progress_key, queue_key, session_key};
 use super::messages::{Watch, Watched};
 use crate::error::Result;
 use crate::store::transport::{Effect, Link, convert, refusal};
@@ -20,7 +20,7 @@ const CONTROLS: [&str; 4] = ["paused", "limit", "rate", "crashes"];
 pub(crate) fn watch(link: &mut Link, node: &str, watch: &Watch, wait: Duration) -> Result<Watched> {
     let queue = &*watch.queue;
     let source = queue_key(link, queue);
-    let list = link.key(&format!("inprogress:{queue}:{node}"));
+    let list = in_progress_key(link, queue, node);
     let (destination, end) = if watch.takes { (&list, "LEFT") } else { (&source, "RIGHT") };
     let wait_for_job =
         cmd("BLMOVE").arg((&source, destination, "RIGHT", end, wait.as_secs_f64())).take();
@@ -44,7 +44,7 @@ pub(crate) fn watch(link: &mut Link, node: &str, watch: &Watch, wait: Duration) 
     let grouped = link.key(&format!("reverk:grouped:{queue}"));
     let look = [
         cmd("EXISTS").arg((&source, &[&controls; 3], &[&grouped; 4])).take(),
-        cmd("HMGET").arg((link.key(&format!("reverk:session:{node}")), "epoch", "step")).take(),
+        cmd("HMGET").arg((session_key(link, node), "epoch", "step")).take(),
         cmd("LLEN").arg(&list).take(),
     ];
 

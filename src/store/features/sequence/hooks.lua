@@ -63,6 +63,7 @@ local function join(list)
     local first = firsts[name] or first_of(name)
     if id ~= first then redis.call('RPUSH', keys[name], id) end
     if not first then firsts[name] = id end
+    -- Storing nil under a new name would still make the table grow.
     if seconds[name] ~= nil then seconds[name] = nil end
     if id == first or not first then
       time = time or string.format('%.6f', now())
