@@ -1,12 +1,13 @@
 //! Batches and dependencies, in what only a real Redis shows. `scenarios/composing.rs` has the rules.
 
+use std::sync::mpsc;
 use std::time::Duration;
 
 use reverk::admin::Place;
-use reverk::{BatchState, BatchStatus, JobState, NewJob};
+use reverk::{BatchState, BatchStatus, Config, JobState, NewJob, Runner};
 
 use crate::kit::*;
-use crate::support::{Node, example_binary, wait_for, wait_for_value, wait_until};
+use crate::support::{DEADLINE, Node, Proxy, example_binary, wait_for, wait_for_value, wait_until};
 
 fn batch_of(fleet: &Fleet, members: impl IntoIterator<Item = NewJob>) -> String {
     let batch = fleet.client.batch().on_complete(on("callbacks", note("complete")));
@@ -73,7 +74,7 @@ fn retrying_a_dead_member_can_still_bring_success() {
         let batch = fleet.client.batch_status(id).unwrap().unwrap();
         assert_eq!((batch.state, batch.pending, batch.failed), (BatchState::Running, 1, 0));
     }
-    let mended = reverk::Runner::new(fleet.config());
+    let mended = Runner::new(fleet.config());
     let _node = mended.register_untyped("Fail", |_: (String,), _| Ok(())).start().unwrap();
     assert_eq!(wait_until_complete(&fleet, inner.id()).state, BatchState::Succeeded);
     assert_eq!(callbacks(&fleet), ["success"]);
@@ -127,6 +128,29 @@ fn cancelling_stops_the_members_that_run_and_starts_no_other() {
     assert_eq!(wait_until_complete(&fleet, &id).cancelled, 2400);
     assert_eq!((fleet.started.len(), callbacks(&fleet)), (2, vec!["complete".to_owned()]));
     assert!(!["schedule", "retry", "dead"].iter().any(|set| fleet.redis.exists(set)));
+}
+
+#[test]
+fn a_node_that_has_stopped_a_member_starts_no_other() {
+    let (fleet, starts) = (Fleet::start(), Log::new());
+    let id = batch_of(&fleet, (0..3).map(hold));
+    // The cancel overtakes the node's first report, while its last word on cancels is still fresh.
+    let proxy = Proxy::start(fleet.redis.address());
+    proxy.set_delay(ms(5));
+    let (note_start, (tell, has_started)) = (starts.writer(), mpsc::channel());
+    let runner = Runner::new(Config::new(proxy.url())).threads(1);
+    let runner = runner.register_untyped("Hold", move |_: (String,), context| {
+        note_start(());
+        tell.send(()).unwrap();
+        loop {
+            context.sleep(ms(1))?;
+        }
+    });
+    let _node = runner.start().unwrap();
+    has_started.recv_timeout(DEADLINE).unwrap();
+    fleet.client.cancel(&id).unwrap();
+    assert_eq!(wait_until_complete(&fleet, &id).cancelled, 3);
+    assert_eq!(starts.len(), 1);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::runner::common::Duty;
-use crate::runner::pool::{Pool, TrackedRun};
+use crate::runner::pool::{Pool, SharedContext, TrackedRun};
 use crate::store::Store;
 use crate::store::features::status;
 
@@ -38,7 +38,7 @@ impl Duty for Tracker {
         if let Some(rest) = SHORTEST_REST.checked_sub(idle) {
             return Ok(rest);
         }
-        let tracking = &self.pool.executor.shared.tracking;
+        let SharedContext { tracking, cancels, .. } = &self.pool.executor.shared;
         let mut runs = tracking.runs();
         if runs.is_empty() {
             return Ok(Duration::from_secs(3600));
@@ -62,9 +62,13 @@ impl Duty for Tracker {
         }));
         let verdicts = status::follow(&mut self.store.pooled(), &tracking.node, &told)
             .inspect_err(|_| runs.iter().for_each(|run| run.restore_news()))?;
+        // Before any run is told, or its thread could go on to another member of the same batch.
+        if verdicts.contains(&true) {
+            cancels.outdate();
+        }
         for (run, is_cancelled) in runs.iter().zip(verdicts) {
             run.is_published.store(true, Ordering::Relaxed);
-            run.is_cancelled.fetch_or(is_cancelled, Ordering::Relaxed);
+            run.is_cancelled.fetch_or(is_cancelled, Ordering::Release);
         }
         Ok(SHORTEST_REST)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -13,17 +14,29 @@ const SWEEP_AT: usize = 256;
 
 type Ids = Arc<[String]>;
 
-/// The ids that are cancelled, for jobs that are taken up before this moment.
-#[derive(Default)]
-struct Answer(Mutex<Option<(Result<Ids>, Instant)>>);
+struct Answer {
+    cancelled: Result<Ids>,
+    /// It serves jobs that are taken up before this moment.
+    until: Instant,
+    generation: u64,
+}
+
+type LastAnswer = Mutex<Option<Answer>>;
 
 #[derive(Default)]
 pub(crate) struct Cancels {
-    any: Answer,
-    by_batch: Mutex<HashMap<String, Arc<Answer>>>,
+    any: LastAnswer,
+    by_batch: Mutex<HashMap<String, Arc<LastAnswer>>>,
+    /// Answers are outdated by a count, since their locks may be held through a slow request.
+    generation: AtomicU64,
 }
 
 impl Cancels {
+    /// Makes the next job ask Redis, once the node has heard of a cancel in another way.
+    pub fn outdate(&self) {
+        self.generation.fetch_add(1, Ordering::SeqCst);
+    }
+
     /// For a job that a thread took up at `started`, with its id if it is tracked.
     pub(super) fn is_cancelled(
         &self,
@@ -31,7 +44,7 @@ impl Cancels {
         (id, batch): (Option<&str>, Option<&str>),
         started: Instant,
     ) -> Result<bool> {
-        let marked = self.any.get(client, None, started)?;
+        let marked = self.ask(&self.any, client, None, started)?;
         if marked.is_empty() {
             return Ok(false);
         }
@@ -44,10 +57,10 @@ impl Cancels {
             return Ok(true);
         }
         let Some(batch) = batch else { return Ok(false) };
-        Ok(!self.of_batch(batch).get(client, Some(batch), started)?.is_empty())
+        Ok(!self.ask(&self.of_batch(batch), client, Some(batch), started)?.is_empty())
     }
 
-    fn of_batch(&self, id: &str) -> Arc<Answer> {
+    fn of_batch(&self, id: &str) -> Arc<LastAnswer> {
         let mut answers = self.by_batch.lock();
         if let Some(answer) = answers.get(id) {
             return Arc::clone(answer);
@@ -57,22 +70,28 @@ impl Cancels {
         }
         Arc::clone(answers.entry(id.to_owned()).or_default())
     }
-}
 
-impl Answer {
-    fn get(&self, client: &Client, id: Option<&str>, started: Instant) -> Result<Ids> {
+    fn ask(
+        &self,
+        last: &LastAnswer,
+        client: &Client,
+        id: Option<&str>,
+        started: Instant,
+    ) -> Result<Ids> {
         // Held while Redis is asked, so that one thread asks for all.
-        let mut answer = self.0.lock();
-        if let Some((ids, until)) = &*answer
-            && started < *until
+        let mut last = last.lock();
+        let generation = self.generation.load(Ordering::SeqCst);
+        if let Some(answer) = &*last
+            && started < answer.until
+            && answer.generation == generation
         {
-            return ids.clone();
+            return answer.cancelled.clone();
         }
         let asked = Instant::now();
-        let ids = client.read_cancels(id).map(Arc::from);
+        let cancelled = client.read_cancels(id).map(Arc::from);
         // Those who have waited through a failure share it, rather than each wait as long again.
-        let until = if ids.is_ok() { asked + CANCEL_NOTICE } else { Instant::now() };
-        *answer = Some((ids.clone(), until));
-        ids
+        let until = if cancelled.is_ok() { asked + CANCEL_NOTICE } else { Instant::now() };
+        *last = Some(Answer { cancelled: cancelled.clone(), until, generation });
+        cancelled
     }
 }

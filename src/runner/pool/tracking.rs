@@ -68,7 +68,7 @@ impl Tracking {
 
 impl TrackedRun {
     pub(super) fn is_cancelled(&self) -> bool {
-        self.is_cancelled.load(Ordering::Relaxed)
+        self.is_cancelled.load(Ordering::Acquire)
     }
 
     pub(super) fn edit_progress(&self, edit: impl FnOnce(&mut Progress)) {
