@@ -19,6 +19,7 @@ NAMES = {
     "one": "reverk, with only one",
     "release": f"reverk {RELEASE}",
     "restate": "Restate",
+    "reverk-delayed": "reverk, delayed jobs",
     "reverk-grace": "reverk, 1 s grace",
     "reverk-tracked": "reverk, tracked jobs",
     "reverk-x10": "reverk, ten times the size",

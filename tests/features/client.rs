@@ -97,6 +97,18 @@ fn a_job_for_later_is_scheduled_and_one_for_the_past_is_queued() {
 }
 
 #[test]
+fn a_job_for_the_past_among_jobs_for_later_is_queued_and_none_is_stored_twice() {
+    let fleet = Fleet::start();
+    let overdue = note("overdue").at(SystemTime::now() - HOUR);
+    fleet.client.push_all([note("a").delay(HOUR), overdue, note("b").delay(2 * HOUR)]).unwrap();
+
+    let waits = fleet.waits("schedule");
+    assert_eq!((waits.len(), fleet.redis.llen("queue:default")), (2, 1));
+    assert_about(waits[0], HOUR);
+    assert_about(waits[1], 2 * HOUR);
+}
+
+#[test]
 fn a_bulk_enqueue_keeps_its_order_and_gives_a_receipt_for_each() {
     let fleet = Fleet::start();
     let jobs: Vec<_> = (0..1200).map(|n| Wrapper(vec![n])).collect();

@@ -36,7 +36,8 @@ def enqueue(command, jobs):
         cpu_before = redis.cpu_seconds()
         seconds = run([*command, jobs], "seconds", REDIS_URL=redis.url)
         cpu = redis.cpu_seconds() - cpu_before
-        expect("jobs enqueued", redis.call("LLEN", "queue:default"), jobs)
+        stored = redis.call("LLEN", "queue:default") + redis.call("ZCARD", "schedule")
+        expect("jobs enqueued", stored, jobs)
         return {"jobs_per_s": jobs / seconds, "redis_us_per_enqueue": cpu / jobs * 1e6}
 
 
@@ -69,6 +70,7 @@ def cases(scale):
     yield drain_by("aof", ReverkExample(), BACKLOG // 2, append_only=True)
 
     yield producer("enqueue", "reverk", [build.HARNESS, "enqueue", "plain", 1], 10)
+    yield producer("enqueue", "reverk-delayed", [build.HARNESS, "enqueue", "delayed", 1], 5)
     yield producer("enqueue", "reverk-tracked", [build.HARNESS, "enqueue", "tracked", 1], 5)
     yield producer("enqueue", "lpush", [build.HARNESS, "lpush"], 10)
     yield producer("producers", "reverk", [build.HARNESS, "enqueue", "plain", 32], 64)

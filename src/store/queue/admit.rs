@@ -3,14 +3,15 @@
 use redis::Value;
 use serde_json::json;
 
+use super::schedule::Due;
 use crate::config::Dialect;
 use crate::error::{Error, Result};
-use crate::job::{Encoded, Stored, When};
+use crate::job::{Encoded, Stored};
 use crate::store::cron::Tick;
 use crate::store::lifecycle::{Cell, JobTable, Revival, retry};
 use crate::store::transport::{Effect, Link, Named, Script, convert, without_nulls};
 use crate::text::Printable;
-use crate::time::{from_epoch, millis, to_epoch};
+use crate::time::millis;
 
 static ENQUEUE: Script = Script::new(Effect::Writes, "queue/enqueue");
 
@@ -43,10 +44,10 @@ pub(super) fn enqueue_by_script(
 pub(super) fn describe<'a>(job: &'a Encoded<'_>, table: &mut JobTable<'a>) {
     table.add(Some(job.queue), job.extras.as_deref().map(|extras| (&*job.id, job.class, extras)));
     table.attach("bytes", job.payload.as_bytes());
-    match job.when {
-        When::Now => {}
-        When::In(wait) => table.set("wait_ms", Some(Cell::Count(millis(wait).max(1)))),
-        When::At(at) => table.set("at", Some(Cell::Time(to_epoch(from_epoch(at))))),
+    match Due::of(job.when) {
+        None => {}
+        Some(Due::WaitMs(wait)) => table.set("wait_ms", Some(Cell::Count(wait))),
+        Some(Due::At(at)) => table.set("at", Some(Cell::Time(at))),
     }
     let Some(extras) = &job.extras else { return };
     let after = extras.dependencies();

@@ -4,6 +4,7 @@ use redis::cmd;
 
 use super::admit::enqueue_by_script;
 use super::replace::replace;
+use super::schedule::schedule_if_plain;
 use crate::error::{ErrorKind, Result};
 use crate::job::{Companion, Encoded, When};
 pub(crate) use crate::store::cron::Tick;
@@ -52,7 +53,11 @@ fn run_script(
     jobs: &[Encoded<'_>],
     tick: Option<&Tick<'_>>,
 ) -> Result<Vec<Option<String>>> {
-    let duplicates = enqueue_by_script(link, jobs, tick)?;
+    let duplicates = if tick.is_none() && schedule_if_plain(link, jobs)? {
+        vec![None; jobs.len()]
+    } else {
+        enqueue_by_script(link, jobs, tick)?
+    };
     link.await_replicas().map(|()| duplicates)
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod limits;
 pub(crate) mod messages;
 pub(crate) mod poll;
 mod replace;
+mod schedule;
 pub(crate) mod session;
 mod settle;
 pub(crate) mod watch;

@@ -133,7 +133,8 @@ mod tests {
         for name in ["queue/settle", "lifecycle/read_cancels", "admin/page"] {
             assert_eq!(script_of(name).digest, script_of("queue/enqueue").digest);
         }
-        for name in ["queue/exchange", "queue/open", "queue/due", "fleet/beat", "fleet/reap"] {
+        let of_queues = ["queue/exchange", "queue/open", "queue/due", "queue/schedule"];
+        for name in of_queues.into_iter().chain(["fleet/beat", "fleet/reap"]) {
             assert!(!uses_lifecycle(number_of(name)), "{name}");
         }
         assert_eq!(

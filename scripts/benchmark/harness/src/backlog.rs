@@ -32,7 +32,7 @@ pub fn fill(kind: &str, jobs: usize, keys: usize) -> Result {
 pub fn options(kind: &str, key: usize) -> Result<JobOptions> {
     let options = JobOptions::new();
     Ok(match kind {
-        "plain" | "batch" | "retry" => options,
+        "plain" | "delayed" | "batch" | "retry" => options,
         "tracked" => options.track(),
         "unique" => options.unique(Unique::by_args().until_finished()),
         "sequence" => options.sequence(format!("s{key}")),

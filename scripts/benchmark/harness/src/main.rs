@@ -16,7 +16,7 @@ fn main() -> Result {
     let args = Vec::from_iter(env::args().skip(1));
     match Vec::from_iter(args.iter().map(String::as_str))[..] {
         ["enqueue", kind, threads, jobs] => {
-            producer::one_by_one(&backlog::options(kind, 0)?, threads.parse()?, jobs.parse()?)
+            producer::one_by_one(kind, threads.parse()?, jobs.parse()?)
         }
         ["enqueue-all", jobs] => producer::in_bulk(jobs.parse()?),
         ["fill", kind, jobs, keys] => backlog::fill(kind, jobs.parse()?, keys.parse()?),

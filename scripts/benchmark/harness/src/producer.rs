@@ -1,20 +1,23 @@
 //! Enqueueing through reverk's client.
 
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use reverk::{Client, JobOptions, NewJob};
+use reverk::{Client, NewJob};
 
-use crate::Result;
 use crate::jobs::Noop;
+use crate::{Result, backlog};
 
 pub const PER_CALL: usize = 1000;
 
-pub fn one_by_one(options: &JobOptions, threads: usize, jobs: usize) -> Result {
+pub fn one_by_one(kind: &str, threads: usize, jobs: usize) -> Result {
     let client = Client::from_env()?;
     let job = Noop::default();
+    let delay = if kind == "delayed" { Duration::from_secs(3600) } else { Duration::ZERO };
+    let options = backlog::options(kind, 0)?;
     let started = Instant::now();
-    let enqueue = |_| client.push(NewJob::of(&job)?.options(options.clone())).map(drop);
+    let enqueue =
+        |_| client.push(NewJob::of(&job)?.options(options.clone()).delay(delay)).map(drop);
     let produce = |first| (first..jobs).step_by(threads).try_for_each(enqueue);
     thread::scope(|scope| {
         let producers =
