@@ -6,7 +6,7 @@ use super::Stored;
 use crate::config::names::{self, MAX_NAME_BYTES};
 use crate::error::{Error, Result};
 
-/// `lifecycle/jobs.lua` has the same number.
+/// `lifecycle/parse.lua` has the same number.
 const MOST_TAGS: usize = 16;
 
 pub(super) fn check(tags: &[String]) -> Result<()> {

@@ -4,13 +4,13 @@
 -- Reply: how many were there.
 
 require('migration/gate').pass()
-local blocked = require('lifecycle/blocked')
+local blocked_index = require('lifecycle/blocked_index')
 local finish = require('lifecycle/finish')
 local place = require('lifecycle/place')
 local records = require('lifecycle/records')
 
 allow_over_maxmemory()
-local set, list, stale = blocked.key(request.queue, request.group), {}, {}
+local set, list, stale = blocked_index.key(request.queue, request.group), {}, {}
 local ids = request.ids or call('ZREVRANGE', set, 0, request.most - 1)
 records.load(ids)
 for _, id in ipairs(ids) do

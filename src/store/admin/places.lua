@@ -6,7 +6,7 @@ local groups_of = require('features/group/groups').groups_of
 local from_right = require('shared/lists').from_right
 
 local place = request.queue and key('queue', request.queue)
-  or request.blocked_in and require('lifecycle/blocked').key(request.blocked_in) or key(request.set)
+  or request.blocked_in and require('lifecycle/blocked_index').key(request.blocked_in) or key(request.set)
 local groups = request.group and groups_of(request.queue)
 local group_name = groups and call('ZRANGEBYSCORE', groups.index, request.group, request.group)[1]
 if groups then place = group_name and groups.lists .. group_name or KEYS[1] end

@@ -4,7 +4,7 @@
 -- Reply: for each id read, nil or the fields of `links.lua`, with status, and if the job was asked for
 --   and is not deep in a long list: job; and if it is waiting: offset, size and group (a serial).
 
-local blocked = require('lifecycle/blocked')
+local blocked_index = require('lifecycle/blocked_index')
 local hooks = require('lifecycle/hooks')
 local links = require('admin/links')
 local records = require('lifecycle/records')
@@ -40,8 +40,8 @@ local function find(job, row, state)
     find_in_queue(job, row)
   elseif state ~= 'succeeded' then
     row.job = records.body(job)
-    if state == 'blocked' then row.score = call('ZSCORE', blocked.key(job.queue), job.id) end
-    local set = state == 'blocked' and blocked.key(job.queue) or row.score and key(links.SETS[state])
+    if state == 'blocked' then row.score = call('ZSCORE', blocked_index.key(job.queue), job.id) end
+    local set = state == 'blocked' and blocked_index.key(job.queue) or row.score and key(links.SETS[state])
     if row.score then find_in_set(set, row.score, row) end
   end
 end

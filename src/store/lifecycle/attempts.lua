@@ -2,7 +2,7 @@
 -- so that a job which succeeds at once needs nothing more. The note `attempts` lists the others, each
 -- as { number, the state in which it left the job, node, start in ms, duration in ms or -1, error }.
 
-local finish = require('lifecycle/finish')
+local reasons = require('lifecycle/reasons')
 local records = require('lifecycle/records')
 local search = require('lifecycle/search')
 
@@ -50,7 +50,7 @@ function attempts.add_endings(list)
     if job.id and job.track and job.outcome ~= 'succeeded' then
       if IS_LISTED[job.outcome] and job.node and not job.is_unrun then
         local problem = job.outcome ~= 'cancelled' and job.error
-        add(job, ended(job, job.outcome, records.tick(), problem and finish.clip(problem)))
+        add(job, ended(job, job.outcome, records.tick(), problem and reasons.clip(problem)))
       end
       job.node = nil
     end

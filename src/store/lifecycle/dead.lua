@@ -1,10 +1,5 @@
 -- Keeps `dead` within its limits.
 
-local delete = require('lifecycle/delete')
-local hooks = require('lifecycle/hooks')
-local work = require('lifecycle/work')
-local gather = require('shared/lists').gather
-
 local dead = {}
 
 -- How many of the oldest dead jobs were spared. They are looked at again when this key expires,
@@ -27,13 +22,14 @@ end
 function dead.trim(limits)
   local count = limits.is_trimmed and excess(limits) or 0
   if count == 0 then return end
+  local delete, hooks = require('lifecycle/delete'), require('lifecycle/hooks')
   local spared = tonumber(call('GET', SPARED)) or 0
   local function oldest(skip) return call('ZRANGE', key('dead'), spared + skip, spared + skip) end
-  local members = gather(oldest, math.min(1000, count - spared), 1024 * 1024, true)
+  local members = require('shared/lists').gather(oldest, math.min(1000, count - spared), 1024 * 1024, true)
   local ok, found = pcall(delete.prepare, members, nil, 'dead')
   if not ok then
     -- Whoever carries on with the work list runs the migration.
-    if found == require('migration/gate').SIGNAL then return work.at('review', '', 0) end
+    if found == require('migration/gate').SIGNAL then return require('lifecycle/work').at('review', '', 0) end
     error(found, 0)
   end
 

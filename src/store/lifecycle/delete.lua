@@ -2,6 +2,7 @@
 
 local finish = require('lifecycle/finish')
 local jobs = require('lifecycle/jobs')
+local parse = require('lifecycle/parse')
 local place = require('lifecycle/place')
 local records = require('lifecycle/records')
 local is_same_dead_job = require('lifecycle/requeue').is_same_dead_job
@@ -16,7 +17,7 @@ local function is_same_waiting_job(record) return not jobs.IS_ENDED[record.state
 function delete.prepare(members, queue, set)
   local list = {}
   for i, bytes in ipairs(members) do
-    list[i] = jobs.from_bytes(bytes, queue)
+    list[i] = parse.job(bytes, queue)
     if list[i].id then require('migration/gate').pass() end
   end
   records.attach(list, set == 'dead' and is_same_dead_job or is_same_waiting_job)

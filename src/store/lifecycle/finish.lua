@@ -18,11 +18,9 @@ local function clear_cancel(job)
   records.pin(job, 'left behind', false)
 end
 
-local time
 -- Returns the job's bytes as they are stored.
 function finish.bury(bytes, whole_seconds)
-  time = time or now()
-  local score = whole_seconds and math.floor(time) or time
+  local score = whole_seconds and math.floor(now()) or now()
   return require('shared/sets').add_distinct(key('dead'), score, whole_seconds, bytes)
 end
 
@@ -82,22 +80,6 @@ function finish.apply_cancels(list)
   finish.finish(cancelled)
   finish.forget(left_behind)
   return others
-end
-
--- Cuts an error between characters.
-function finish.clip(text)
-  if #text <= 300 then return text end
-  return (string.gsub(string.sub(text, 1, 301), '[^\128-\191][\128-\191]*$', ''))
-end
-
--- The verdict on a job that needs this one, which has ended, to have succeeded; and the reason.
-function finish.verdict_after(earlier)
-  local verdict, problem = earlier.notes.may_return and 'keep' or 'drop', earlier.notes.error
-  local is_cancelled = earlier.state == 'cancelled'
-  -- Down a chain, the first failure is the one that matters.
-  if is_cancelled and string.find(problem or '', '^it came after ') then return verdict, problem end
-  local reason = 'it came after ' .. earlier.id .. ', which ' .. (is_cancelled and 'was cancelled' or 'failed')
-  return verdict, problem and reason .. ': ' .. finish.clip(problem) or reason
 end
 
 return finish

@@ -48,12 +48,12 @@ local function move(list)
   local waiting
   put_off, waiting = jobs.split(put_off, is_not_waiting)
   if waiting[1] then block(waiting) end
-  local returning, time = {}, put_off[1] and now()
+  local returning = {}
   for _, job in ipairs(put_off) do
     if job.error then records.note(job, 'error', job.error) end
     records.note(job, 'may_return', nil)
     if place.SETS[job.outcome] then
-      job.due = time + job.wait_ms / 1000
+      job.due = now() + job.wait_ms / 1000
       place.in_set(job, job.outcome)
       job.is_moved = true
     else

@@ -2,18 +2,12 @@
 
 local hooks = require('lifecycle/hooks')
 local jobs = require('lifecycle/jobs')
-local large = require('shared/large')
 local records = require('lifecycle/records')
 local work = require('lifecycle/work')
 
 local place = { SETS = { scheduled = 'schedule', retry = 'retry' } }
 
-local time
-local function is_due(job)
-  if not job.due then return true end
-  time = time or now()
-  return job.due <= time
-end
+local function is_due(job) return not job.due or job.due <= now() end
 
 local is_checked = {}
 function place.check_set(name) is_checked[name] = is_checked[name] or call('ZCARD', key(name)) end
@@ -67,12 +61,13 @@ local is_listed = {}
 
 -- The jobs go to the back of their queues, or to the front; either way the first is taken first.
 function place.in_queues(list, is_front)
+  if not list[1] then return end
   local by_queue, queues = jobs.sort_by(hooks.hand_over('push', list, is_front), 'queue')
   for _, queue in ipairs(queues) do
     local bytes = jobs.each(by_queue[queue], 'bytes')
     for i = 1, is_front and #bytes / 2 or 0 do bytes[i], bytes[#bytes + 1 - i] = bytes[#bytes + 1 - i], bytes[i] end
     call(is_front and 'RPUSH' or 'LPUSH', key('queue', queue), unpack(bytes))
-    large.mark_if_any(queue, bytes)
+    require('shared/large').mark_if_any(queue, bytes)
   end
   for _, queue in ipairs(select(2, jobs.sort_by(list, 'queue'))) do
     is_listed[queue] = is_listed[queue] or redis.pcall('SADD', key('queues'), queue)

@@ -6,6 +6,7 @@
 
 local hooks = require('lifecycle/hooks')
 local jobs = require('lifecycle/jobs')
+local parse = require('lifecycle/parse')
 local requeue = require('lifecycle/requeue')
 
 local list = jobs.from_table(request.jobs)
@@ -20,7 +21,7 @@ if request.set == 'dead' then hooks.call('disown', list) end
 local repaired = {}
 for _, job in ipairs(ready) do
   if job.is_repaired and call('ZSCORE', key(request.set), job.member) then
-    local old = jobs.from_bytes(job.member)
+    local old = parse.job(job.member)
     old.id, repaired[#repaired + 1] = job.id, job
     require('lifecycle/replace').unload(old)
   end

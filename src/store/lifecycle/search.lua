@@ -1,6 +1,6 @@
 -- Finds a job in a list by its id, since its record has no copy of a job that is in a list.
 
-local jobs = require('lifecycle/jobs')
+local parse = require('lifecycle/parse')
 local from_right = require('shared/lists').from_right
 local gather = require('shared/lists').gather
 
@@ -25,7 +25,7 @@ local function clue_to(id)
   return longest
 end
 
-local function has_id(bytes, id, clue) return string.find(bytes, clue, 1, true) and jobs.from_bytes(bytes).id == id end
+local function has_id(bytes, id, clue) return string.find(bytes, clue, 1, true) and parse.job(bytes).id == id end
 
 -- Returns the job's bytes and its number from the front; or false if it is not there; or nil if the
 -- list is too long to tell.

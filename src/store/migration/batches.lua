@@ -2,9 +2,10 @@
 
 local converted = require('migration/converted')
 local entries = require('migration/entries')
-local finish = require('lifecycle/finish')
 local jobs = require('lifecycle/jobs')
+local parse = require('lifecycle/parse')
 local place = require('lifecycle/place')
+local reasons = require('lifecycle/reasons')
 local records = require('lifecycle/records')
 local tally = require('features/batch/tally')
 local work = require('lifecycle/work')
@@ -21,7 +22,7 @@ local function member_with_record(id, how)
   if kind == 'H' then
     job = converted.block(entries.packed(rest))
   elseif STATES[kind] and call('ZSCORE', key(place.SETS[STATES[kind]]), rest) and not records.get(id) then
-    job = jobs.from_bytes(rest)
+    job = parse.job(rest)
     records.begin(job)
     records.set(job, STATES[kind], rest)
   else
@@ -83,7 +84,7 @@ local function note_callbacks(batch)
     local record = converted.get(callback.id) or { state = 'succeeded', notes = {} }
     if jobs.IS_ENDED[record.state] then
       callback.state, callback.may_return = record.state, record.notes.may_return
-      callback.error = record.notes.error and finish.clip(record.notes.error)
+      callback.error = record.notes.error and reasons.clip(record.notes.error)
     end
   end
 end

@@ -1,9 +1,11 @@
 -- Writes the records that a step has converted, with all that refers to them, and deletes their old keys.
 
 local blocked = require('lifecycle/blocked')
+local blocked_index = require('lifecycle/blocked_index')
 local finish = require('lifecycle/finish')
 local jobs = require('lifecycle/jobs')
 local links = require('features/dependency/links')
+local parse = require('lifecycle/parse')
 local records = require('lifecycle/records')
 local statuses = require('migration/statuses')
 local work = require('lifecycle/work')
@@ -26,7 +28,7 @@ local function with_id(bytes, id)
   local field = '"jid":"' .. id .. '",'
   for at in string.gmatch(bytes, '()"jid"%s*:') do
     local changed = string.sub(bytes, 1, at - 1) .. field .. '"former_' .. string.sub(bytes, at + 1)
-    if jobs.from_bytes(changed).id == id then return changed end
+    if parse.job(changed).id == id then return changed end
   end
   return (string.gsub(bytes, '{', '{' .. field, 1))
 end
@@ -92,8 +94,8 @@ local function convert(job)
   end
   if job.state ~= 'blocked' then return end
   if job.queue then
-    call('ZADD', blocked.key(job.queue), job.changed_at, job.id)
-    if job.group then call('ZADD', blocked.key(job.queue, job.group), job.changed_at, job.id) end
+    call('ZADD', blocked_index.key(job.queue), job.changed_at, job.id)
+    if job.group then call('ZADD', blocked_index.key(job.queue, job.group), job.changed_at, job.id) end
     redis.pcall('SADD', key('queues'), job.queue)
   end
   -- A batch visits its members and its callbacks.

@@ -1,7 +1,7 @@
 -- Release c80ce06 did not note which of its failed jobs were still in `dead`, and so might return.
 
 local converted = require('migration/converted')
-local jobs = require('lifecycle/jobs')
+local parse = require('lifecycle/parse')
 local records = require('lifecycle/records')
 local tally = require('features/batch/tally')
 local turns = require('features/sequence/turns')
@@ -38,7 +38,7 @@ function dead.convert(cursor)
   while work.has_room() do
     local bytes = redis.pcall('ZREVRANGE', key('dead'), seen, seen)[1]
     if not bytes then return end
-    local job = jobs.from_bytes(bytes)
+    local job = parse.job(bytes)
     if job.id then convert(job) end
     seen = seen + 1
     work.spend(0.5, #bytes)

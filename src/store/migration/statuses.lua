@@ -2,6 +2,7 @@
 
 local entries = require('migration/entries')
 local jobs = require('lifecycle/jobs')
+local parse = require('lifecycle/parse')
 
 local statuses = {}
 -- An expiry of a hundred years stood for none.
@@ -17,7 +18,7 @@ local function microseconds(seconds) return seconds and math.floor(seconds * 1e6
 
 -- Describes a job from its bytes, and from what was stored beside them.
 function statuses.job_of(held)
-  local job = jobs.from_bytes(held.bytes, held.queue)
+  local job = parse.job(held.bytes, held.queue)
   local terms = cjson.decode(job.terms)
   terms.whole_seconds, terms.even_if_failed = held.whole_seconds or nil, held.even_if_failed or nil
   return jobs.new(terms, { id = job.id, bytes = job.bytes, sequence = job.sequence, group = job.group, due = held.due })

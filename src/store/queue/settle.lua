@@ -1,9 +1,9 @@
 -- Carries out every ending that is more than a plain success.
 --
--- Request: node, epoch, last_step, step, day, an expected list (see `session.lua`), dead (its limits), and jobs,
---   oldest first. Each has position and outcome, and any of bytes (the job as it is stored next), wait_ms,
---   whole_seconds, crashes (the record to leave), attempt, took_ms, error, result, progress, awaiting (what a
---   blocked one waits for) and is_newly_tracked.
+-- Request: node, epoch, last_step, step, day, an expected list (see `session.lua`), dead (its limits, if a job
+--   dies), and jobs, oldest first. Each has position and outcome, and any of bytes (the job as it is stored next),
+--   wait_ms, whole_seconds, crashes (the record to leave), attempt, took_ms, error, result, progress, awaiting (what
+--   a blocked one waits for) and is_newly_tracked.
 -- Reply: nil if the epoch has ended or the list has diverged; else refused (positions), has_work
 --   (whether it has left any on the work list), complaint, notice?.
 

@@ -21,7 +21,8 @@ struct Body<'a> {
     fence: &'a Fence,
     #[serde(flatten)]
     expected: &'a ExpectedList,
-    dead: DeadArgument,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dead: Option<DeadArgument>,
 }
 
 fn describe<'a>(planned: &'a Move, queue: &'a str, table: &mut JobTable<'a>) {
@@ -78,7 +79,8 @@ pub(super) fn settle(
     let Settle { fence, expected, moves } = settle;
     let mut table = JobTable::default();
     moves.iter().rev().for_each(|planned| describe(planned, &expected.queue, &mut table));
-    let body = Body { fence, expected, dead: dead.into() };
+    let buries = moves.iter().any(|planned| planned.ending.outcome.state() == JobState::Dead);
+    let body = Body { fence, expected, dead: buries.then(|| dead.into()) };
     let arguments = table.into_arguments(SessionRequest::new(link, node, body));
     let Some(mut reply) = link.run::<Option<Named>>(&SETTLE, arguments)? else {
         return Ok(Answer::new(Reply::Void, b""));

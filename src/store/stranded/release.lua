@@ -10,6 +10,7 @@ require('migration/gate').pass()
 local finish = require('lifecycle/finish')
 local jobs = require('lifecycle/jobs')
 local locks = require('features/unique/locks')
+local parse = require('lifecycle/parse')
 local place = require('lifecycle/place')
 local records = require('lifecycle/records')
 local tally = require('features/batch/tally')
@@ -36,7 +37,7 @@ if not (job or has_lock or is_pending or has_failed or has_turn) then return fal
 if request.only_ask then return true end
 
 allow_over_maxmemory()
-job = job or dead and jobs.from_bytes(dead) or jobs.new({
+job = job or dead and parse.job(dead) or jobs.new({
   batch = request.batch, unique = request.lock and { digest = request.lock, ttl_ms = 1 },
 }, { id = id, sequence = sequence and sequence[1], state = has_failed and 'dead' or nil })
 place.check_features({ job })

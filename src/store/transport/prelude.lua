@@ -78,9 +78,14 @@ local function named(fields)
   return reply
 end
 
+-- Epoch seconds. A script happens at one moment, so Redis is asked once.
+local moment
 local function now()
-  local time = redis.call('TIME')
-  return time[1] + time[2] / 1e6
+  if not moment then
+    local time = redis.call('TIME')
+    moment = time[1] + time[2] / 1e6
+  end
+  return moment
 end
 
 -- Fails if the Redis user may not run this command, which adds to a key. For a script that has to

@@ -8,6 +8,7 @@ local finish = require('lifecycle/finish')
 local records = require('lifecycle/records')
 local review = require('lifecycle/review').review
 local tally = require('features/batch/tally')
+local walk = require('lifecycle/do_work').walk
 local work = require('lifecycle/work')
 local IS_ENDED = require('lifecycle/jobs').IS_ENDED
 
@@ -55,7 +56,7 @@ function hooks.waits_to_end(batch, add, sharing)
 end
 
 local function visit_members(batch)
-  return work.walk(batch, 'visited', tally.key(batch.id, 'visits'), function(members)
+  return walk(batch, 'visited', tally.key(batch.id, 'visits'), function(members)
     if not tally.is_cancelled(batch) or records.is_kept(batch) then return review(members) end
     for _, job in ipairs(members) do cancel.cancel(job, 'its batch was cancelled') end
   end)

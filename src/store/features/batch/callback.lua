@@ -1,7 +1,7 @@
 -- A batch's `on_complete` or `on_success`. Its condition is the end of the batch, which keeps in its
 -- note `callbacks` how each stands: its id, and once it has ended its state, error and may_return.
 
-local finish = require('lifecycle/finish')
+local reasons = require('lifecycle/reasons')
 local records = require('lifecycle/records')
 local tally = require('features/batch/tally')
 local work = require('lifecycle/work')
@@ -21,7 +21,7 @@ local function tell_batch(list, is_new)
     local callbacks = batch and batch.notes.callbacks or {}
     if batch and (is_new or callbacks[job.callback] and callbacks[job.callback].id == job.id) then
       local state = IS_ENDED[job.state] and job.state or nil
-      local problem = state and job.notes.error and finish.clip(job.notes.error)
+      local problem = state and job.notes.error and reasons.clip(job.notes.error)
       callbacks[job.callback] = { id = job.id, state = state, error = problem, may_return = job.notes.may_return }
       records.note(batch, 'callbacks', callbacks)
       work.add('batch', batch.id)
@@ -35,8 +35,8 @@ callback.finish, callback.forget = callback.revive, callback.revive
 
 local function verdict_on(job, batch)
   if not IS_ENDED[batch.state] then return 'wait' end
-  if batch.notes.phase == 'abandoned' then return 'drop', select(2, finish.verdict_after(batch)) end
-  if job.callback == 'success' and batch.state ~= 'succeeded' then return finish.verdict_after(batch) end
+  if batch.notes.phase == 'abandoned' then return 'drop', select(2, reasons.verdict_after(batch)) end
+  if job.callback == 'success' and batch.state ~= 'succeeded' then return reasons.verdict_after(batch) end
   -- A batch that is cancelled before it starts ends at once, and its members follow.
   if tally.pending(batch) > 0 then return 'wait' end
 end

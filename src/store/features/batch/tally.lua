@@ -7,8 +7,8 @@
 --
 -- The batch is *lost* once some member has ended badly for good, so that it can no longer succeed.
 
-local finish = require('lifecycle/finish')
 local jobs = require('lifecycle/jobs')
+local reasons = require('lifecycle/reasons')
 local records = require('lifecycle/records')
 local work = require('lifecycle/work')
 local IS_ENDED = jobs.IS_ENDED
@@ -103,7 +103,7 @@ local function count_failure(batch, id, job)
   local time, may_return = string.format('%.6f', records.tick() / 1e6), job.notes.may_return
   if job.state ~= 'cancelled' then
     call('ZADD', key_of(batch.id, 'failed'), time, id)
-    call('HSET', key_of(batch.id, 'errors'), id, finish.clip(job.notes.error or ''))
+    call('HSET', key_of(batch.id, 'errors'), id, reasons.clip(job.notes.error or ''))
   elseif may_return then
     call('ZADD', key_of(batch.id, 'kept'), time, id)
   else

@@ -1,9 +1,9 @@
 -- A job or a batch that comes after others. Its condition is that they have succeeded, or with
 -- `even_if_failed` that they have ended. Its note `after` has their ids, a line each.
 
-local finish = require('lifecycle/finish')
 local jobs = require('lifecycle/jobs')
 local links = require('features/dependency/links')
+local reasons = require('lifecycle/reasons')
 local records = require('lifecycle/records')
 local work = require('lifecycle/work')
 
@@ -65,7 +65,7 @@ function dependant.hold(list, hold)
     local standing = tonumber(worst[2]) or links.MET
     if standing > links.MET then
       local earlier = records.get(worst[1]) or { id = worst[1], notes = {} }
-      hold(job, standing == links.FAILED and 'drop' or 'keep', select(2, finish.verdict_after(earlier)))
+      hold(job, standing == links.FAILED and 'drop' or 'keep', select(2, reasons.verdict_after(earlier)))
     elseif standing == links.WAITING or call('ZCOUNT', awaits, links.WAITING, links.WAITING) > 0 then
       hold(job, 'wait')
     end

@@ -3,6 +3,7 @@
 local links = require('features/dependency/links')
 local records = require('lifecycle/records')
 local review = require('lifecycle/review').review
+local walk = require('lifecycle/do_work').walk
 local work = require('lifecycle/work')
 
 local dependency = {}
@@ -19,7 +20,7 @@ function dependency.spares() return true end
 
 function dependency.work(id)
   local earlier = records.get(id)
-  local is_over = not earlier or work.walk(earlier, 'told', links.dependants_key(id), function(dependants)
+  local is_over = not earlier or walk(earlier, 'told', links.dependants_key(id), function(dependants)
     for _, job in ipairs(dependants) do
       local standing = links.standing(job, earlier)
       -- An end stays an end for `even_if_failed`, though the job be retried.

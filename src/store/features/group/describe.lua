@@ -34,7 +34,7 @@ for i, group in ipairs(read_groups(groups, request.names, holders)) do
   local own, job = terms.own or {}, call('LINDEX', group.list, -1) or ''
   rows[i] = named({
     size = group.length, busy = group.busy, limit = terms.limit, rate = terms.rate, weight = terms.weight,
-    blocked = call('ZCARD', require('lifecycle/blocked').key(groups.queue, group.name)),
+    blocked = call('ZCARD', require('lifecycle/blocked_index').key(groups.queue, group.name)),
     has_own_limit = own.limit and 1 or 0, has_own_rate = own.rate and 1 or 0,
     obstacle = obstacle, wait_ms = ends and math.ceil((ends - time) / 1000),
     held_ms = (group.held_until or 0) > time and math.ceil((group.held_until - time) / 1000),

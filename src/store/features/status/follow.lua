@@ -6,6 +6,7 @@
 
 require('migration/gate').pass()
 local jobs = require('lifecycle/jobs')
+local parse = require('lifecycle/parse')
 local records = require('lifecycle/records')
 local search = require('lifecycle/search')
 
@@ -25,7 +26,7 @@ local function publish(job, run)
   if bytes == false or not (bytes or is_expected) then return job end
   if not job then
     -- Another program has pushed it.
-    job = jobs.from_bytes(bytes, run.queue)
+    job = parse.job(bytes, run.queue)
     records.begin(job)
   end
   if job.state == 'running' and (job.node ~= node or run.is_new) then

@@ -7,6 +7,7 @@
 
 local entries = require('features/step/entries')
 local keys = require('features/step/keys')
+local parse = require('lifecycle/parse')
 local is_in_epoch = require('shared/epoch').is_in_epoch
 
 local runs = {}
@@ -27,7 +28,7 @@ local function open(run)
     local bytes = require('lifecycle/search').find(in_progress_key(run.queue, request.node), run.id)
     if bytes == false then return { 'lost', '' } end
     if not job then
-      job = bytes and jobs.from_bytes(bytes, run.queue)
+      job = bytes and parse.job(bytes, run.queue)
         or jobs.new({ queue = run.queue, track = true }, { id = run.id })
       records.begin(job)
     end
