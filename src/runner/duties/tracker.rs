@@ -62,13 +62,13 @@ impl Duty for Tracker {
         }));
         let verdicts = status::follow(&mut self.store.pooled(), &tracking.node, &told)
             .inspect_err(|_| runs.iter().for_each(|run| run.restore_news()))?;
-        // Before any run is told, or its thread could go on to another member of the same batch.
-        if verdicts.contains(&true) {
-            cancels.outdate();
-        }
         for (run, is_cancelled) in runs.iter().zip(verdicts) {
             run.is_published.store(true, Ordering::Relaxed);
-            run.is_cancelled.fetch_or(is_cancelled, Ordering::Release);
+            if is_cancelled && !run.is_cancelled() {
+                // First, or the run's thread could go on to another member of the same batch.
+                cancels.outdate();
+                run.is_cancelled.store(true, Ordering::Release);
+            }
         }
         Ok(SHORTEST_REST)
     }

@@ -67,7 +67,7 @@ impl Tracking {
 }
 
 impl TrackedRun {
-    pub(super) fn is_cancelled(&self) -> bool {
+    pub fn is_cancelled(&self) -> bool {
         self.is_cancelled.load(Ordering::Acquire)
     }
 
