@@ -8,7 +8,7 @@
 
 local records = require('lifecycle/records')
 
--- What has been added and not yet done: the ids to review, and the other pieces, also by their items.
+-- For `do_work.lua`: the ids to review, the other pieces in order, and by item whether one has yet to run.
 local work = { KEY = key('reverk:todo'), reviews = {}, pieces = {}, is_waiting = {} }
 local RETRY_SECONDS = 2
 local jobs_left, bytes_left = 600, 1024 * 1024

@@ -1,4 +1,4 @@
--- Stores jobs that need more than an LPUSH: scheduled, for several queues, from cron, or with features.
+-- Stores jobs that need more than an LPUSH or `schedule.lua`: those with features, from cron, or for several places.
 --
 -- Request: whole_seconds, tick? (see cron/entry.lua), and jobs, each with bytes, and wait_ms? or at?.
 -- Reply: refusal?; or duplicates, each { its number, the id of the job that is there in its stead, the

@@ -1,4 +1,4 @@
-//! Storing plain jobs that are for later, at a third of the cost of `enqueue.lua`.
+//! Storing plain jobs that are for later, which costs Redis less here than in `enqueue.lua`.
 
 use serde::Serialize;
 
@@ -36,7 +36,11 @@ impl Due {
 
 /// Stores all of the jobs and gives true, or stores none because one has a feature or is due.
 pub(super) fn schedule_if_plain(link: &mut Link, jobs: &[Encoded<'_>]) -> Result<bool> {
-    let due_if_plain = |job: &Encoded<'_>| Due::of(job.when).filter(|_| job.extras.is_none());
+    // The script decides by Redis's clock. This only saves sending it a job that is clearly due.
+    let now = link.now();
+    let is_due = |job: &Encoded<'_>| matches!(job.when, When::At(at) if at <= now);
+    let due_if_plain =
+        |job: &Encoded<'_>| Due::of(job.when).filter(|_| job.extras.is_none() && !is_due(job));
     let Some(times) = jobs.iter().map(due_if_plain).collect() else { return Ok(false) };
     let request = Request { whole_seconds: link.config().dialect == Dialect::Verk, jobs: times };
     let blobs = jobs.iter().map(|job| job.payload.as_bytes()).collect();
