@@ -6,7 +6,7 @@ use std::time::Duration;
 use reverk::{Client, Config, ErrorKind, JobOptions, NewJob, Unique};
 
 use crate::kit::*;
-use crate::support::{Proxy, RedisServer, Then, containing, wait_for_value};
+use crate::support::{Proxy, RedisServer, Then, containing, wait_for_value, wait_until};
 use crate::tasks::{Ending, Tasks, gated, is_short_ack, load_scripts, new_task};
 
 /// Jobs that are already waiting are taken by the fetcher, and one that arrives in an empty queue
@@ -101,6 +101,29 @@ fn a_fetch_that_runs_late_on_an_abandoned_connection_strands_nothing() {
         let places = || (redis.in_progress(), redis.llen("queue:default"));
         wait_for_value("one job held and two waiting", (1, 2), places);
         assert_each_twin_runs_once(&redis, &tasks, 3);
+    });
+}
+
+/// On all but the first of these queues, the node's own waits only look, and take nothing.
+#[test]
+fn an_idle_node_finds_the_job_that_a_late_wait_has_put_in_its_list() {
+    let controls: [&[&str]; 5] = [
+        &["PING"],
+        &["SET", "reverk:limit:default", "5"],
+        &["SET", "reverk:rate:default", "5/1000"],
+        &["SET", "reverk:grouped:default", "0", "EX", "3600"],
+        &["HSET", "reverk:crashes:default", "another job", "1"],
+    ];
+    each(controls, |control| {
+        let (redis, tasks) = (RedisServer::start(), Tasks::new());
+        redis.run(control);
+        let node = tasks.runner(&redis.url()).start().unwrap();
+        wait_until("the node to wait", || redis.info("blocked_clients").unwrap() != "0");
+
+        let list = format!("inprogress:default:{}", node.node_id());
+        push_all(&redis, &list, &twins(1, Ending::Done));
+        tasks.wait_for_running(1);
+        assert_each_twin_runs_once(&redis, &tasks, 1);
     });
 }
 

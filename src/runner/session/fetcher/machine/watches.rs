@@ -105,7 +105,10 @@ impl Fetcher {
         }
         queue.is_plain = seen.is_plain;
         queue.check_at = if seen.is_plain { now + CHECK_PERIOD } else { now };
-        queue.is_drained &= !seen.has_more;
+        // Fetches go on during a wait that takes nothing, so only one of them can tell whether a
+        // longer list has a job that a stray wait has put there.
+        let may_hold_more = !watch.takes && seen.length > queue.mirror.len();
+        queue.is_drained &= !seen.has_more && !may_hold_more;
         queue.is_taken_singly = false;
         if let Some(job) = seen.taken {
             // The node may have filled up, or the queue been paused or limited, during the wait.
