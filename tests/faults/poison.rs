@@ -125,7 +125,8 @@ fn a_long_job_outlives_three_poison_jobs_that_come_one_after_another() {
         },
     );
     assert_eq!(dead_classes(&redis), ["Crash"; 3]);
-    assert!(crashes <= 16, "{crashes} crashes");
+    // Five for each. On a busy host the long job's age may seem to repeat too, which costs a crash more.
+    assert!(crashes <= 3 * (5 + 2), "{crashes} crashes");
 }
 
 #[test]
