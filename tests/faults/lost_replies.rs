@@ -6,7 +6,7 @@ use std::time::Duration;
 use reverk::{Client, Config, ErrorKind, JobOptions, NewJob, Unique};
 
 use crate::kit::*;
-use crate::support::{Proxy, RedisServer, Then, containing, wait_for_value, wait_until};
+use crate::support::{Proxy, RedisServer, Then, containing, wait_for_value};
 use crate::tasks::{Ending, Tasks, gated, is_short_ack, load_scripts, new_task};
 
 /// Jobs that are already waiting are taken by the fetcher, and one that arrives in an empty queue
@@ -118,7 +118,7 @@ fn an_idle_node_finds_the_job_that_a_late_wait_has_put_in_its_list() {
         let (redis, tasks) = (RedisServer::start(), Tasks::new());
         redis.run(control);
         let node = tasks.runner(&redis.url()).start().unwrap();
-        wait_until("the node to wait", || redis.info("blocked_clients").unwrap() != "0");
+        wait_until_a_node_waits_for_jobs(&redis);
 
         let list = format!("inprogress:default:{}", node.node_id());
         push_all(&redis, &list, &twins(1, Ending::Done));

@@ -9,7 +9,7 @@ use reverk::{Config, Context, JobError, JobResult, NewJob, Runner};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::kit::{job, sorted};
+use super::kit::{job, sorted, wait_until_a_node_waits_for_jobs};
 use super::server::RedisServer;
 use super::wait::{wait_for_value, wait_until};
 
@@ -141,9 +141,7 @@ pub fn load_scripts(redis: &RedisServer) {
     let node = Tasks::new().runner(&redis.url()).namespace("warm-up").start().unwrap();
     redis.lpush("warm-up:queue:default", task("warm-up", Ending::Discard));
     wait_until("the warm-up job", || redis.exists("warm-up:stat:processed"));
-    wait_until("a wait", || {
-        redis.query::<String>(&["INFO", "clients"]).contains("blocked_clients:1")
-    });
+    wait_until_a_node_waits_for_jobs(redis);
     redis.lpush("warm-up:queue:default", task("warm-up", Ending::Done));
     wait_until("the lone job", || redis.counter("warm-up:stat:processed") == 2);
     node.shutdown().unwrap();

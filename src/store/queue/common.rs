@@ -25,7 +25,7 @@ pub(super) fn queue_key(link: &Link, queue: &str) -> String {
     link.key(&format!("queue:{queue}"))
 }
 
-pub(super) fn in_progress_key(link: &Link, queue: &str, node: &str) -> String {
+pub(in crate::store) fn in_progress_key(link: &Link, queue: &str, node: &str) -> String {
     link.key(&format!("inprogress:{queue}:{node}"))
 }
 

@@ -14,3 +14,5 @@ mod schedule;
 pub(crate) mod session;
 mod settle;
 pub(crate) mod watch;
+
+pub(super) use common::in_progress_key;

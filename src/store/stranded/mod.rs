@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::admin::Links;
+use super::queue::in_progress_key;
 use super::transport::{Arguments, Effect, Link, Named, Request, Script, convert, names};
 use crate::error::Result;
 
@@ -84,7 +85,7 @@ pub(crate) fn sweep(
 
 /// A node's whole in-progress list at once.
 pub(crate) fn held_jobs(link: &mut Link, queue: &str, node: &str) -> Result<Vec<Vec<u8>>> {
-    link.read(cmd("LRANGE").arg((link.key(&format!("inprogress:{queue}:{node}")), 0, -1)))
+    link.read(cmd("LRANGE").arg((in_progress_key(link, queue, node), 0, -1)))
 }
 
 /// All of them in one reply, so ask only once some are known to be missing.
