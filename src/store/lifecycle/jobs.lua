@@ -38,14 +38,10 @@ function jobs.open_table(sent)
   if sent.columns.id then require('migration/gate').pass() end
   sent.metatables = {}
   for i, terms in ipairs(sent.terms) do
-    local kind = jobs.kind(terms)
-    if next(sent.shared) then
-      local fields = {}
-      for name, value in pairs(kind.__index) do fields[name] = value end
-      for name, value in pairs(sent.shared) do fields[name], in_use[name] = value, true end
-      kind = { __index = fields }
-    end
-    sent.metatables[i] = kind
+    local fields = {}
+    for name, value in pairs(jobs.kind(terms).__index) do fields[name] = value end
+    for name, value in pairs(sent.shared) do fields[name], in_use[name] = value, true end
+    sent.metatables[i] = { __index = fields }
   end
   for name, values in pairs(sent.attached) do
     local first = sent.counted[name]
